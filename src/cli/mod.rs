@@ -1,0 +1,114 @@
+//! The `bellcone` command: arguments in, an exit code out.
+
+mod diagnostic;
+mod output;
+mod solve;
+mod summary;
+mod watch;
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::format::InputError;
+use crate::progress::Monitor;
+use crate::solver::{Choice, Settings};
+
+/// The exit code of bad input or usage.
+const REFUSED: u8 = 2;
+/// More threads than this only cost memory.
+const THREAD_LIMIT: usize = 1024;
+
+/// Checked convex programs for optimal control and reinforcement learning.
+#[derive(Parser)]
+#[command(
+    name = "bellcone",
+    version,
+    after_help = "Exit codes: 0 optimal, 1 infeasible or unbounded, 2 bad input, 3 unverified."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Solve a problem and check the answer
+    Solve(solve::Solve),
+}
+
+/// The options of any command that solves.
+#[derive(Args)]
+struct SolverOptions {
+    /// auto, clarabel or osqp; a named solver gets the literal convex program
+    #[arg(long, value_name = "NAME", default_value = "auto")]
+    solver: Choice,
+    /// The relative error that the check passes
+    #[arg(long, default_value = "1e-6", value_parser = tolerance, allow_negative_numbers = true)]
+    tolerance: f64,
+    /// Threads to use [default: all]; results do not depend on it
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Stop after this long, with the status `unverified`
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    time_limit: Option<Duration>,
+}
+
+impl SolverOptions {
+    fn settings(&self) -> Settings {
+        let monitor = Monitor::default().with_time_limit(self.time_limit.unwrap_or(Duration::MAX));
+        Settings { solver: self.solver, tolerance: self.tolerance, monitor }
+    }
+
+    fn pool(&self) -> Result<rayon::ThreadPool, Failure> {
+        let threads = self.threads.map_or(0, |threads| threads.get().min(THREAD_LIMIT));
+        // Work runs on these threads, so they get a main thread's stack.
+        let builder = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(8 << 20);
+        builder.build().map_err(|error| Failure::System(error.to_string()))
+    }
+}
+
+fn tolerance(text: &str) -> Result<f64, Box<dyn std::error::Error + Send + Sync>> {
+    let settings = Settings { tolerance: text.parse()?, ..Settings::default() };
+    settings.validate()?;
+    Ok(settings.tolerance)
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text
+        .parse::<f64>()
+        .ok()
+        .filter(|&seconds| seconds >= 0.0)
+        .ok_or("expected a number of seconds, at least 0")?;
+    Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+}
+
+/// Why a command ends with [`REFUSED`].
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error(transparent)]
+    Input(#[from] InputError),
+    #[error("{0}")]
+    System(String),
+}
+
+/// Runs the command line, whose first word is the program's name, and returns the exit code.
+pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
+    let arguments = match Arguments::try_parse_from(words) {
+        Ok(arguments) => arguments,
+        Err(error) => {
+            // With a closed stream there is nobody left to tell.
+            error.print().ok();
+            return if error.use_stderr() { REFUSED } else { 0 };
+        }
+    };
+    let ending = match arguments.command {
+        Command::Solve(command) => command.run(),
+    };
+    ending.unwrap_or_else(|failure| {
+        diagnostic::show(&failure);
+        REFUSED
+    })
+}

@@ -1,0 +1,138 @@
+//! A report in a few lines, for a person.
+
+use std::io::{self, Write};
+
+use crate::problem::{Field, Report};
+
+/// The most rows of any list, and the most numbers in a row.
+const ROWS: usize = 12;
+const COLUMNS: usize = 8;
+
+pub(super) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    writeln!(out, "status     {}", report.status)?;
+    if !report.objective.is_nan() {
+        writeln!(out, "objective  {}", number(report.objective))?;
+    }
+    if let Some(certificate) = &report.certificate {
+        let figures = certificate
+            .figures()
+            .into_iter()
+            .map(|(name, value)| format!("{} {value:.1e}", name.replace('_', " ")));
+        writeln!(out, "checked    {}", figures.collect::<Vec<_>>().join(", "))?;
+    }
+    let Report { solver, iterations, seconds, .. } = report;
+    writeln!(
+        out,
+        "solver     {solver}, {iterations} iterations, {:.3} s (reading {:.3} s)",
+        seconds.solve, seconds.read
+    )?;
+    report.warnings.iter().try_for_each(|warning| writeln!(out, "warning    {warning}"))?;
+
+    if let Some(Field::Names(states)) = report.field("states") {
+        writeln!(out)?;
+        let header = report.fields.iter().map(|(key, _)| (*key).to_owned()).collect();
+        let row = |state| report.fields.iter().map(|(_, field)| entry(field, state)).collect();
+        let rows: Vec<Vec<String>> =
+            [header].into_iter().chain((0..states.count().min(ROWS)).map(row)).collect();
+        return table(out, "", &rows, states.count());
+    }
+    for (key, field) in &report.fields {
+        writeln!(out, "\n{key}")?;
+        match field {
+            Field::Map(fields) => {
+                let rows: Vec<Vec<String>> =
+                    fields.iter().take(ROWS).flat_map(|(name, field)| labelled(name, field)).collect();
+                table(out, "  ", &rows, fields.len())?;
+            }
+            _ => writeln!(out, "  {}", cells(field).join(", "))?,
+        }
+    }
+    Ok(())
+}
+
+/// Seven significant digits, which is what the default tolerance vouches for.
+fn number(value: f64) -> String {
+    let rounded: f64 = format!("{value:.6e}").parse().unwrap_or(value);
+    if rounded == 0.0 || (1e-4..1e10).contains(&rounded.abs()) {
+        format!("{}", rounded + 0.0)
+    } else {
+        format!("{rounded:e}")
+    }
+}
+
+/// A name as it is safe to show on a terminal.
+fn name(text: &str) -> String {
+    text.chars().map(|letter| if letter.is_control() { ' ' } else { letter }).collect()
+}
+
+fn length(field: &Field) -> usize {
+    match field {
+        Field::Number(_) => 1,
+        Field::Numbers(numbers) => numbers.len(),
+        Field::Matrix(matrix) => matrix.nrows(),
+        Field::Names(names) => names.count(),
+        Field::Choices { chosen, .. } => chosen.len(),
+        Field::List(fields) => fields.len(),
+        Field::Map(fields) => fields.len(),
+    }
+}
+
+fn entry(field: &Field, index: usize) -> String {
+    match field {
+        Field::Number(value) => number(*value),
+        Field::Numbers(numbers) => number(numbers[index]),
+        Field::Matrix(matrix) => {
+            cells(&Field::Numbers(matrix.row(index).iter().copied().collect())).join(" ")
+        }
+        Field::Names(names) => name(&names.name(index)),
+        Field::Choices { names, chosen } => {
+            chosen[index].map_or("-".to_owned(), |chosen| name(&names.name(chosen as usize)))
+        }
+        Field::List(fields) => format!("[{}]", cells(&fields[index]).join(", ")),
+        Field::Map(fields) => name(&fields[index].0),
+    }
+}
+
+/// The first entries of a field.
+fn cells(field: &Field) -> Vec<String> {
+    let more = (length(field) > COLUMNS).then(|| format!("… {} in all", length(field)));
+    (0..length(field).min(COLUMNS)).map(|index| entry(field, index)).chain(more).collect()
+}
+
+/// The table rows of one named value.
+fn labelled(label: &str, field: &Field) -> Vec<Vec<String>> {
+    let mut rows = match field {
+        Field::Matrix(matrix) if matrix.nrows().max(matrix.ncols()) > COLUMNS => {
+            vec![vec![format!("{}×{} matrix", matrix.nrows(), matrix.ncols())]]
+        }
+        Field::Matrix(matrix) => {
+            matrix.row_iter().map(|row| row.iter().copied().map(number).collect()).collect()
+        }
+        _ => vec![cells(field)],
+    };
+    for (index, row) in rows.iter_mut().enumerate() {
+        row.insert(0, if index == 0 { name(label) } else { String::new() });
+    }
+    rows
+}
+
+/// Aligned rows that show the first of `total` items.
+fn table(out: &mut dyn Write, indent: &str, rows: &[Vec<String>], total: usize) -> io::Result<()> {
+    let width = |column: usize| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell| cell.chars().count())
+            .max()
+            .unwrap_or(0)
+            .min(60)
+    };
+    for row in rows {
+        let line: String =
+            row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}  ", width(column))).collect();
+        writeln!(out, "{indent}{}", line.trim_end())?;
+    }
+    match total > ROWS {
+        true => writeln!(out, "{indent}… and {} more; --json or --output gives all", total - ROWS),
+        false => Ok(()),
+    }
+}

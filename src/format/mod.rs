@@ -1,0 +1,29 @@
+//! File formats, one module each.
+
+pub mod arrays;
+mod error;
+pub mod mps;
+pub mod sdpa;
+pub mod table;
+mod text;
+pub mod transitions;
+
+pub use error::{Excerpt, InputError};
+pub use text::{FILE_LIMIT, Text};
+
+use std::path::Path;
+
+/// The file's extension in lower case.
+pub(crate) fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// The candidate that `word` most resembles, if any comes close.
+pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let likeness = |candidate: &str| strsim::jaro_winkler(&word.to_lowercase(), &candidate.to_lowercase());
+    let scored = candidates.into_iter().map(|candidate| (likeness(candidate), candidate));
+    scored
+        .filter(|&(score, _)| score > 0.75)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}

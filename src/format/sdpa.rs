@@ -1,0 +1,123 @@
+//! Sparse SDPA files: minimise c'x subject to Σ xᵢFᵢ − F₀ ⪰ 0, with block-diagonal Fᵢ.
+
+use std::str::FromStr;
+
+use super::text::finite;
+use super::{InputError, Text};
+use crate::linalg::{from_entries, svec};
+use crate::program::{Block, Cone, Program};
+
+/// The most entries that the triangles of all blocks may have together.
+pub const ROW_LIMIT: usize = 50_000_000;
+
+/// One entry of some Fᵢ.
+struct Entry {
+    row: usize,
+    matrix: usize,
+    value: f64,
+    offset: usize,
+}
+
+fn words(line: &str) -> impl Iterator<Item = &str> {
+    line.split(|letter: char| letter.is_ascii_whitespace() || "{}(),".contains(letter))
+        .filter(|word| !word.is_empty())
+}
+
+fn integer<T: FromStr>(word: &str) -> Result<T, String> {
+    word.parse().map_err(|_| format!("`{word}` is not a whole number in range"))
+}
+
+/// Reads a `.dat-s` file. Its blocks are named `block 1`, `block 2` and so on.
+pub fn read(text: &Text) -> Result<Program, InputError> {
+    if let Some((offset, _)) = text.lines().find(|(_, line)| line.starts_with("*INTEGER")) {
+        return Err(text.error_at(offset, "integer variables are not supported"));
+    }
+    let mut lines = text.lines().filter(|(_, line)| !line.trim_start().starts_with(['"', '*']));
+    let variables = header(text, &mut lines, 1, "the number of variables", integer::<usize>)?[0];
+    let count = header(text, &mut lines, 1, "the number of blocks", integer::<usize>)?[0];
+    let sizes = header(text, &mut lines, count, "the block sizes", integer::<i32>)?;
+    let length =
+        |&size: &i32| if size < 0 { size.unsigned_abs() as usize } else { svec::length(size as usize) };
+    if sizes.iter().map(length).fold(0, usize::saturating_add) > ROW_LIMIT {
+        return Err(text.error(format!("the blocks are larger than the limit of {ROW_LIMIT} entries")));
+    }
+    let c = header(text, &mut lines, variables, "the costs", finite)?;
+
+    let mut entries: Vec<Vec<Entry>> = sizes.iter().map(|_| Vec::new()).collect();
+    for (offset, line) in lines {
+        let (block, entry) =
+            entry(line, offset, variables, &sizes).map_err(|cause| text.error_at(offset, cause))?;
+        entries[block].push(entry);
+    }
+    let mut blocks = Vec::new();
+    for (number, (size, mut entries)) in (1..).zip(sizes.into_iter().zip(entries)) {
+        entries.sort_unstable_by_key(|entry| (entry.row, entry.matrix, entry.offset));
+        if let Some(twins) =
+            entries.windows(2).find(|pair| (pair[0].row, pair[0].matrix) == (pair[1].row, pair[1].matrix))
+        {
+            return Err(text.error_at(
+                twins[1].offset,
+                "this entry, or its mirror image, was given before; list one triangle only",
+            ));
+        }
+        let mut b = vec![0.0; length(&size)];
+        entries.iter().filter(|entry| entry.matrix == 0).for_each(|entry| b[entry.row] = -entry.value);
+        let a = entries
+            .iter()
+            .filter(|entry| entry.matrix > 0 && entry.value != 0.0)
+            .map(|entry| (entry.row, entry.matrix - 1, -entry.value));
+        let cone = if size > 1 { Cone::Semidefinite(size as usize) } else { Cone::Nonnegative };
+        blocks.push(Block::new(format!("block {number}"), cone, from_entries((b.len(), variables), a), b));
+    }
+    Ok(Program::linear(c, blocks))
+}
+
+/// The next `count` values. Words that follow them on their last line are a comment.
+fn header<'a, T>(
+    text: &Text,
+    lines: &mut impl Iterator<Item = (usize, &'a str)>,
+    count: usize,
+    what: &str,
+    parse: impl Fn(&str) -> Result<T, String>,
+) -> Result<Vec<T>, InputError> {
+    let mut values = Vec::new();
+    while values.len() < count {
+        let (offset, line) =
+            lines.next().ok_or_else(|| text.error(format!("the file ends before {what}")))?;
+        let mut words = words(line.split('=').next().unwrap_or(line));
+        for word in words.by_ref().take(count - values.len()) {
+            values.push(parse(word).map_err(|cause| text.error_at(offset, format!("{what}: {cause}")))?);
+        }
+        if words.next().is_some_and(|word| finite(word).is_ok()) {
+            return Err(
+                text.error_at(offset, format!("{what}: expected {count} in all, but the line has more"))
+            );
+        }
+    }
+    Ok(values)
+}
+
+/// The block and the entry that a line gives.
+fn entry(line: &str, offset: usize, variables: usize, sizes: &[i32]) -> Result<(usize, Entry), String> {
+    let mut words = words(line);
+    let mut next = || words.next().ok_or("an entry needs five numbers: matrix, block, row, column and value");
+    let mut index = |what: &str, first: usize, last: usize| match integer(next()?)? {
+        index if (first..=last).contains(&index) => Ok(index - first),
+        index => Err(format!("{what} {index} is not between {first} and {last}")),
+    };
+    let (matrix, block) = (index("matrix", 0, variables)?, index("block", 1, sizes.len())?);
+    let side = sizes[block].unsigned_abs() as usize;
+    let (i, j) = (index("row", 1, side)?, index("column", 1, side)?);
+    let row = match sizes[block] < 0 {
+        true if i != j => {
+            return Err(format!("block {} is diagonal, but this entry is off its diagonal", block + 1));
+        }
+        true => i,
+        false => svec::index(i, j),
+    };
+    let value = svec::weight(i, j) * finite(next()?)?;
+    match words.next().is_some_and(|word| finite(word).is_ok()) {
+        true => Err("an entry has five numbers, but this line has more".to_owned()),
+        false => Ok((block, Entry { row, matrix, value, offset })),
+    }
+}

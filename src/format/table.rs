@@ -1,0 +1,192 @@
+//! Delimited tables as people save them: any usual separator, decimal commas, blank rows, a title on top.
+
+use std::cell::Cell;
+use std::fmt::Display;
+
+use csv::{Reader, ReaderBuilder, StringRecord};
+
+use super::{InputError, Text};
+
+const SEPARATORS: [u8; 5] = *b",;\t| ";
+/// How far down the header may stand.
+const HEADER_LINES: usize = 100;
+
+/// A table that is read row by row.
+pub struct Table<'a> {
+    text: &'a Text,
+    reader: Reader<&'a [u8]>,
+    /// Where the reader's input begins in the text.
+    start: usize,
+    header: Vec<String>,
+    row: StringRecord,
+    decimals: Cell<Decimals>,
+}
+
+/// Where each way of writing decimals was first seen, as the offset of its row.
+#[derive(Clone, Copy, Default)]
+struct Decimals {
+    point: Option<usize>,
+    comma: Option<usize>,
+    /// A number such as 1,234, whose comma might also separate thousands.
+    doubtful_comma: Option<usize>,
+}
+
+fn reader(text: &str, separator: u8) -> Reader<&[u8]> {
+    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
+}
+
+/// A cell without padding, nor the quotes that padding hid from the reader.
+fn unpadded(cell: &str) -> &str {
+    let trimmed = cell.trim();
+    let unquoted = || trimmed.strip_prefix('"')?.strip_suffix('"');
+    if trimmed.len() < cell.len() { unquoted().unwrap_or(trimmed) } else { cell }
+}
+
+/// A column's name with only its letters and digits, in lower case: `Next state` is `nextstate`.
+pub fn simplified(name: &str) -> String {
+    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+impl<'a> Table<'a> {
+    /// Opens the table at the line, and with the separator, that has most cells for which `is_known` holds.
+    pub fn with_header(text: &'a Text, is_known: impl Fn(&str) -> bool) -> Result<Self, InputError> {
+        let candidates = text
+            .lines()
+            .take(HEADER_LINES)
+            .flat_map(|(start, line)| SEPARATORS.map(|separator| (start, line, separator)));
+        let known_cells = |&(_, line, separator): &(usize, &str, u8)| {
+            let cells = reader(line, separator).records().next().and_then(Result::ok).unwrap_or_default();
+            std::cmp::Reverse(cells.iter().filter(|cell| is_known(&simplified(cell))).count())
+        };
+        let (start, _, separator) =
+            candidates.min_by_key(known_cells).ok_or_else(|| text.error("the file is empty"))?;
+        let reader = reader(&text.as_str()[start..], separator);
+        let mut table = Self {
+            text,
+            reader,
+            start,
+            header: Vec::new(),
+            row: StringRecord::new(),
+            decimals: Cell::default(),
+        };
+        table.read_row()?;
+        table.header = table.row.iter().map(|name| unpadded(name).to_owned()).collect();
+        Ok(table)
+    }
+
+    /// The names of the columns, as written.
+    pub fn header(&self) -> &[String] {
+        &self.header
+    }
+
+    /// The column whose [`simplified`] name is one of these, if there is one. Two are an error.
+    pub fn column(&self, names: &[&str]) -> Result<Option<usize>, InputError> {
+        let mut found = (0..self.header.len())
+            .filter(|&column| names.contains(&simplified(&self.header[column]).as_str()));
+        match (found.next(), found.next()) {
+            (Some(first), Some(second)) => Err(self.error(format!(
+                "columns `{}` and `{}` mean the same; keep one",
+                self.header[first], self.header[second]
+            ))),
+            (column, _) => Ok(column),
+        }
+    }
+
+    /// Moves to the next row that is not blank, and tells whether there was one.
+    pub fn advance(&mut self) -> Result<bool, InputError> {
+        while self.read_row()? {
+            let is_blank = |cell: &str| cell.trim_start().is_empty();
+            if !self.row.iter().skip(self.header.len()).all(is_blank) {
+                let (cells, columns) = (self.row.len(), self.header.len());
+                return Err(self.error(format!("the row has {cells} cells, but the header has {columns}")));
+            }
+            if !self.row.iter().all(is_blank) {
+                return Ok(true);
+            }
+        }
+        match self.decimals.get() {
+            Decimals { doubtful_comma: Some(offset), comma: None, .. } => {
+                Err(self.text.error_at(offset, "a comma before three digits could mark decimals or thousands; write a point, or no separator"))
+            }
+            _ => Ok(false),
+        }
+    }
+
+    fn read_row(&mut self) -> Result<bool, InputError> {
+        self.reader.read_record(&mut self.row).map_err(|error| self.text.error(error))
+    }
+
+    /// Where the present row begins in the text.
+    pub fn offset(&self) -> usize {
+        self.start + self.row.position().map_or(0, |position| position.byte() as usize)
+    }
+
+    /// An error on the present row.
+    pub fn error(&self, cause: impl Display) -> InputError {
+        self.text.error_at(self.offset(), cause)
+    }
+
+    fn cell_error(&self, column: usize, fault: &str) -> InputError {
+        match self.cell(column) {
+            "" => self.error(format!("column `{}` is empty", self.header[column])),
+            cell => self.error(format!("column `{}`: `{cell}` {fault}", self.header[column])),
+        }
+    }
+
+    /// A cell of the present row, which is empty if the row is too short.
+    pub fn cell(&self, column: usize) -> &str {
+        unpadded(self.row.get(column).unwrap_or(""))
+    }
+
+    /// A cell that must not be empty.
+    pub fn word(&self, column: usize) -> Result<&str, InputError> {
+        Some(self.cell(column)).filter(|cell| !cell.is_empty()).ok_or_else(|| self.cell_error(column, ""))
+    }
+
+    /// A cell that is true or false. An empty one is false.
+    pub fn flag(&self, column: usize) -> Result<bool, InputError> {
+        let is_among = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(self.cell(column)));
+        match (
+            is_among(&["false", "0", "", "0.0", "0,0", "f", "no", "n"]),
+            is_among(&["true", "1", "1.0", "1,0", "t", "yes", "y"]),
+        ) {
+            (false, false) => Err(self.cell_error(column, "is neither true nor false")),
+            (_, is_true) => Ok(is_true),
+        }
+    }
+
+    /// A cell that is a number: `0.25`, `0,25`, `1/4` or `25%`.
+    pub fn number(&self, column: usize) -> Result<f64, InputError> {
+        let cell = self.cell(column);
+        let mut seen = self.decimals.get();
+        let number = cell
+            .parse()
+            .ok()
+            .or_else(|| spelt_number(cell))
+            .ok_or_else(|| self.cell_error(column, "is not a number"))?;
+        if cell.contains('.') {
+            seen.point = seen.point.or(Some(self.offset()));
+        } else if let Some((whole, decimals)) = cell.trim_start_matches(['-', '−', '+']).split_once(',') {
+            let is_doubtful = decimals.len() == 3 && (1..=3).contains(&whole.len()) && whole != "0";
+            (if is_doubtful { &mut seen.doubtful_comma } else { &mut seen.comma })
+                .get_or_insert(self.offset());
+        }
+        self.decimals.set(seen);
+        match seen.point.and(seen.comma.or(seen.doubtful_comma)) {
+            Some(_) => Err(self.cell_error(
+                column,
+                "mixes decimal points and commas in one file; use one kind, and no thousands separator",
+            )),
+            None => Ok(number),
+        }
+    }
+}
+
+fn spelt_number(cell: &str) -> Option<f64> {
+    let plain = |text: &str| text.trim().replacen(',', ".", 1).replacen('−', "-", 1).parse::<f64>().ok();
+    match (cell.strip_suffix('%'), cell.split_once('/')) {
+        (Some(percent), _) => Some(plain(percent)? / 100.0),
+        (_, Some((top, bottom))) => Some(plain(top)? / plain(bottom)?),
+        _ => plain(cell),
+    }
+}

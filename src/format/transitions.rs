@@ -1,0 +1,127 @@
+//! An MDP's transitions, from a table or from arrays.
+
+use std::path::Path;
+
+use super::arrays::Archive;
+use super::table::{Table, simplified};
+use super::{InputError, Text, extension, nearest};
+use crate::mdp::{Mdp, MdpBuilder, MdpError, PairArrays, Transition};
+use crate::program::Sense;
+
+/// The columns that every table has: the name that messages use, and the simplified ones that are accepted.
+const REQUIRED: [(&str, &[&str]); 4] = [
+    ("state", &["state", "idstatefrom"]),
+    ("action", &["action", "idaction"]),
+    ("next_state", &["nextstate", "idstateto"]),
+    ("probability", &["probability", "prob"]),
+];
+const TERMINATED: [&str; 3] = ["terminated", "terminal", "done"];
+
+/// Reads a `.csv` or an `.npz` file, and adds to `warnings` what the user should know of it.
+pub fn read(path: &Path, warnings: &mut Vec<String>) -> Result<Mdp, InputError> {
+    match extension(path).as_str() {
+        "csv" | "tsv" | "txt" => from_table(&Text::read(path)?, warnings),
+        "npz" => from_arrays(&mut Archive::open(path)?),
+        _ => Err(InputError::new(path, "transitions must be in a .csv or an .npz file")),
+    }
+}
+
+/// Reads a table with a row for each outcome of an action.
+pub fn from_table(text: &Text, warnings: &mut Vec<String>) -> Result<Mdp, InputError> {
+    let is_known = |name: &str| {
+        REQUIRED.iter().any(|(_, accepted)| accepted.contains(&name)) || ["cost", "reward"].contains(&name)
+    };
+    let mut table = Table::with_header(text, is_known)?;
+    let mut required = [0; 4];
+    for (column, (name, accepted)) in required.iter_mut().zip(REQUIRED) {
+        *column = table.column(accepted)?.ok_or_else(|| missing_column(&table, &format!("`{name}`")))?;
+    }
+    let [state, action, next_state, probability] = required;
+    let (payoff, sense) = match (table.column(&["reward"])?, table.column(&["cost"])?) {
+        (Some(reward), _) => (reward, Sense::Maximize),
+        (None, Some(cost)) => (cost, Sense::Minimize),
+        (None, None) => return Err(missing_column(&table, "`cost` or `reward`")),
+    };
+    let terminated = table.column(&TERMINATED)?;
+    let is_used = |column| required.contains(&column) || column == payoff || Some(column) == terminated;
+    for (_, name) in
+        table.header().iter().enumerate().filter(|&(column, name)| !is_used(column) && !name.is_empty())
+    {
+        // Ignoring a misspelt `terminated` would change the answer.
+        if terminated.is_none() && strsim::damerau_levenshtein(&simplified(name), TERMINATED[0]) <= 3 {
+            return Err(table.error(format!("unknown column `{name}`; did you mean `terminated`?")));
+        }
+        warnings.push(format!("column `{name}` of the transitions is not used"));
+    }
+
+    let refuse = |error: MdpError| match error {
+        MdpError::Pair { origin, .. } => text.error_at(origin, error),
+        _ => text.error(error),
+    };
+    let mut builder = MdpBuilder::new(sense);
+    while table.advance()? {
+        let terminated = terminated.map_or(Ok(false), |column| table.flag(column))?;
+        builder.set_origin(table.offset());
+        let transition = Transition {
+            state: table.word(state)?,
+            action: table.word(action)?,
+            next_state: if terminated { table.cell(next_state) } else { table.word(next_state)? },
+            probability: table.number(probability)?,
+            payoff: table.number(payoff)?,
+            terminated,
+        };
+        builder.add(transition).map_err(refuse)?;
+    }
+    let mdp = builder.build().map_err(refuse)?;
+    match miswritten_state(&mdp) {
+        Some(cause) => Err(text.error(cause)),
+        None => Ok(mdp),
+    }
+}
+
+fn missing_column(table: &Table<'_>, name: &str) -> InputError {
+    let others = table
+        .header()
+        .iter()
+        .map(String::as_str)
+        .filter(|other| REQUIRED.iter().all(|(name, _)| name != other));
+    let hint =
+        nearest(name.trim_matches('`'), others).map_or(String::new(), |other| format!(" (is it `{other}`?)"));
+    table.error(format!("there is no column {name}{hint}; the header needs state, action, next_state, probability, and cost or reward"))
+}
+
+/// A state without rows is terminal, so a slip of letter case in `next_state` would pass for one.
+fn miswritten_state(mdp: &Mdp) -> Option<String> {
+    let crate::mdp::Labels::Named(names) = mdp.states() else { return None };
+    let with_rows = |has_rows: bool| {
+        names.iter().enumerate().filter(move |&(state, _)| mdp.pairs(state).is_empty() != has_rows)
+    };
+    let terminal: rustc_hash::FxHashMap<String, &String> =
+        with_rows(false).map(|(_, name)| (name.to_lowercase(), name)).collect();
+    let mut twins = with_rows(true)
+        .take_while(|_| !terminal.is_empty())
+        .filter_map(|(_, name)| Some((name, terminal.get(&name.to_lowercase())?)));
+    // Single letters such as `a` and `A` are usually meant to differ.
+    let (name, twin) = twins.find(|(name, _)| name.chars().count() > 1)?;
+    Some(format!(
+        "state `{twin}` has no rows, and differs from `{name}` only in letter case; spell them alike, or rename one"
+    ))
+}
+
+fn from_arrays(archive: &mut Archive) -> Result<Mdp, InputError> {
+    let (name, sense) =
+        match (archive.has("reward"), archive.has("cost")) {
+            (true, _) => ("reward", Sense::Maximize),
+            (_, true) => ("cost", Sense::Minimize),
+            _ => return Err(archive.error(
+                "there is no array `cost` or `reward`; it needs one, and `state`, with an entry for each row",
+            )),
+        };
+    let (state, payoff) = (archive.vector("state")?, archive.vector(name)?);
+    let action = archive.has("action").then(|| archive.vector("action")).transpose()?;
+    let arrays = PairArrays { transitions: archive.sparse()?, state, action, payoff, sense };
+    Mdp::from_arrays(arrays).map_err(|error| match error {
+        MdpError::Pair { origin, .. } => archive.error(format!("row {origin}, {error}")),
+        _ => archive.error(error),
+    })
+}

@@ -1,0 +1,27 @@
+//! Convex programs for optimal control and reinforcement learning, with every answer checked.
+//!
+//! | To | Start at |
+//! |---|---|
+//! | State an LP, QP or SDP as a paper does | [`Model`] |
+//! | Solve a Markov decision process | [`mdp`] |
+//! | Solve a file, as the command line does | [`problem::Problem`] |
+//! | Hand over conic data, or add a solver | [`program`], [`solver`] |
+//!
+//! `optimal`, `infeasible` and `unbounded` are said only after a [check](program::Check) on your own
+//! data. Anything else is [`Status::Unverified`].
+
+#[cfg(feature = "cli")]
+pub mod cli;
+pub mod format;
+pub mod linalg;
+pub mod mdp;
+pub mod model;
+pub mod problem;
+pub mod program;
+pub mod progress;
+pub mod solver;
+
+pub use model::{Expr, Model};
+pub use program::Status;
+pub use solver::Settings;
+pub use {faer, sprs};

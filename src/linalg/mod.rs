@@ -1,0 +1,32 @@
+//! The linear algebra that faer and sprs lack.
+
+mod definite;
+mod dense;
+mod sparse;
+pub mod svec;
+
+pub(crate) use definite::{is_semidefinite, largest_clique};
+pub use dense::SharedMatrix;
+pub(crate) use dense::{cholesky_in_place, symmetric_eigen};
+pub use sparse::from_entries;
+pub(crate) use sparse::{bucket_offsets, entries, from_raw_rows};
+
+pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
+    left.iter().zip(right).map(|(a, b)| a * b).sum()
+}
+
+/// The sum of the products' magnitudes.
+pub(crate) fn abs_dot(left: &[f64], right: &[f64]) -> f64 {
+    left.iter().zip(right).map(|(a, b)| (a * b).abs()).sum()
+}
+
+/// The largest magnitude. A NaN counts as infinite, so that it fails every test.
+pub(crate) fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
+    let magnitude = |value: f64| if value.is_nan() { f64::INFINITY } else { value.abs() };
+    values.into_iter().map(magnitude).fold(0.0, f64::max)
+}
+
+/// `size / scale`, where nothing out of nothing is 0.
+pub(crate) fn relative(size: f64, scale: f64) -> f64 {
+    if size == 0.0 { 0.0 } else { size / scale }
+}

@@ -1,0 +1,135 @@
+//! Making an MDP from named transitions, one at a time.
+
+use rustc_hash::FxHashMap;
+
+use super::labels::Interner;
+use super::process::{Draft, payoff, probability};
+use super::{Mdp, MdpError, TRANSITION_LIMIT};
+use crate::linalg::{from_entries, relative};
+use crate::program::Sense;
+
+/// One outcome of taking an action in a state.
+#[derive(Clone, Copy, Debug)]
+pub struct Transition<'a> {
+    /// The state in which the action is taken.
+    pub state: &'a str,
+    /// The action.
+    pub action: &'a str,
+    /// The state that follows.
+    pub next_state: &'a str,
+    /// The chance of this outcome.
+    pub probability: f64,
+    /// The cost or reward that is paid on this outcome.
+    pub payoff: f64,
+    /// Whether the run ends after paying. `next_state` may then be empty.
+    pub terminated: bool,
+}
+
+impl<'a> Transition<'a> {
+    /// A transition that does not end the run.
+    pub fn new(state: &'a str, action: &'a str, next_state: &'a str, probability: f64, payoff: f64) -> Self {
+        Self { state, action, next_state, probability, payoff, terminated: false }
+    }
+}
+
+/// Collects transitions in any order; repeats add up. See the [module's example](super).
+#[derive(Debug, Default)]
+pub struct MdpBuilder {
+    sense: Sense,
+    states: Interner,
+    actions: Interner,
+    pairs: Vec<Pair>,
+    pair_numbers: FxHashMap<(u32, u32), u32>,
+    /// (pair, next state, probability).
+    moves: Vec<(u32, u32, f64)>,
+    origin: usize,
+}
+
+#[derive(Debug, Default)]
+struct Pair {
+    key: (u32, u32),
+    origin: usize,
+    total: f64,
+    ending: f64,
+    weighted_payoff: f64,
+}
+
+impl MdpBuilder {
+    /// A builder whose payoffs are costs under [`Sense::Minimize`], and rewards under [`Sense::Maximize`].
+    pub fn new(sense: Sense) -> Self {
+        Self { sense, ..Self::default() }
+    }
+
+    /// Sets the number, such as a place in a file, that errors about the next transitions will carry.
+    pub fn set_origin(&mut self, origin: usize) {
+        self.origin = origin;
+    }
+
+    /// Adds one outcome of an action.
+    pub fn add(&mut self, transition: Transition<'_>) -> Result<(), MdpError> {
+        let Transition { state, action, next_state, terminated, .. } = transition;
+        let refuse = |fault| MdpError::Pair {
+            state: state.to_owned(),
+            action: action.to_owned(),
+            fault,
+            origin: self.origin,
+        };
+        let chance = probability(transition.probability).map_err(refuse)?;
+        let paid = payoff(transition.payoff).map_err(refuse)?;
+        if self.moves.len().max(self.pairs.len()) >= TRANSITION_LIMIT {
+            return Err(MdpError::TooLarge);
+        }
+        let key = (self.states.index(state), self.actions.index(action));
+        let number = self.pair_number(key);
+        let pair = &mut self.pairs[number as usize];
+        pair.total += chance;
+        pair.weighted_payoff += chance * paid;
+        pair.ending += if terminated { chance } else { 0.0 };
+        if !(terminated && next_state.is_empty()) {
+            let next = self.states.index(next_state);
+            if !terminated && chance > 0.0 {
+                self.moves.push((number, next, chance));
+            }
+        }
+        Ok(())
+    }
+
+    fn pair_number(&mut self, key: (u32, u32)) -> u32 {
+        // Tables list a pair's outcomes together, so this saves most of the hashing.
+        if self.pairs.last().is_some_and(|pair| pair.key == key) {
+            return self.pairs.len() as u32 - 1;
+        }
+        *self.pair_numbers.entry(key).or_insert_with(|| {
+            self.pairs.push(Pair { key, origin: self.origin, ..Pair::default() });
+            self.pairs.len() as u32 - 1
+        })
+    }
+
+    /// The process, with its states in numeric order if all are integers, and else as they first appeared.
+    pub fn build(self) -> Result<Mdp, MdpError> {
+        let Self { sense, pairs, moves, .. } = self;
+        drop(self.pair_numbers);
+        let ((states, state_places), (actions, action_places)) =
+            (self.states.finish(), self.actions.finish());
+        let entries = moves
+            .iter()
+            .map(|&(pair, next, chance)| (pair as usize, state_places[next as usize] as usize, chance));
+        let transitions = from_entries((pairs.len(), states.count()), entries);
+        drop(moves);
+        let draft = Draft {
+            transitions,
+            state: pairs.iter().map(|pair| state_places[pair.key.0 as usize]).collect(),
+            payoff: pairs.iter().map(|pair| relative(pair.weighted_payoff, pair.total)).collect(),
+            ending: pairs.iter().map(|pair| pair.ending).collect(),
+            actions: Some((actions, pairs.iter().map(|pair| action_places[pair.key.1 as usize]).collect())),
+            sense,
+            states,
+        };
+        draft.finish().map_err(|mut error| {
+            if let MdpError::Pair { origin, .. } = &mut error {
+                *origin = pairs[*origin].origin;
+            }
+            error
+        })
+    }
+}

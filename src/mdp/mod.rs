@@ -1,0 +1,50 @@
+//! Finite Markov decision processes: Manne's LP as a model, and a structured solver that reaches its optimum.
+//!
+//! ```text
+//! maximise  μ'J   subject to   J(s) ≤ c(s, a) + γ Σ P(s′ | s, a) J(s′)   for every pair (s, a)
+//! ```
+//!
+//! A machine is fine or worn. Running it worn costs 3 a period, and a repair costs 5:
+//!
+//! ```
+//! use bellcone::mdp::{Discounted, MdpBuilder, Transition};
+//! use bellcone::program::Sense;
+//!
+//! let mut builder = MdpBuilder::new(Sense::Minimize);
+//! builder.add(Transition::new("fine", "run", "fine", 0.5, 0.0))?;
+//! builder.add(Transition::new("fine", "run", "worn", 0.5, 0.0))?;
+//! builder.add(Transition::new("worn", "run", "worn", 1.0, 3.0))?;
+//! builder.add(Transition::new("worn", "repair", "fine", 1.0, 5.0))?;
+//! let mdp = builder.build()?;
+//!
+//! let problem = Discounted::new(&mdp, 0.8)?;
+//! let solution = problem.solve(&Default::default())?;
+//! assert_eq!(mdp.action(1, solution.policy[1].unwrap()), "repair");
+//! assert!((solution.value[0] - 50.0 / 7.0).abs() < 1e-9);
+//!
+//! // The other road: the same optimum from the LP itself.
+//! let by_lp = problem.manne_lp().model.solve()?;
+//! assert!((by_lp.objective() - solution.objective).abs() < 1e-5);
+//! # Ok::<(), bellcone::mdp::MdpError>(())
+//! ```
+
+mod bellman;
+mod bounds;
+mod builder;
+mod discounted;
+mod dynamics;
+mod error;
+mod evaluation;
+mod labels;
+mod occupancy;
+mod policy_iteration;
+mod process;
+mod programs;
+mod span;
+
+pub use builder::{MdpBuilder, Transition};
+pub use discounted::{Discounted, Occupancy, Solution};
+pub use error::{MdpError, PairFault};
+pub use labels::Labels;
+pub use process::{Mdp, PairArrays, STATE_LIMIT, TRANSITION_LIMIT};
+pub use programs::{ManneLp, OccupancyLp, QProgram};

@@ -1,0 +1,222 @@
+//! Inexact policy iteration: the simplex method on the occupancy LP, with many pivots at once.
+//!
+//! Each round evaluates the greedy policy to a share of the present Bellman residual, and backs up again.
+//! It ends when a full backup certifies the values.
+
+use super::bellman::{Backup, Operator, Summary};
+use super::bounds::{Bounds, Certified};
+use super::evaluation::{Effort, Ending, Evaluator, Order, Request};
+use crate::linalg::{dot, relative};
+use crate::progress::Progress;
+use crate::solver::Settings;
+
+pub(super) const NAME: &str = "policy-iteration";
+
+/// Models with at most this many transitions are solved to rounding, which costs them next to nothing.
+const SMALL_MODEL: usize = 10_000;
+/// The objective is aimed at to its own relative accuracy, down to this share of the largest value.
+const SMALLEST_OBJECTIVE: f64 = 1e-4;
+/// From this γ/(1 − γ), a value that is set too low takes many rounds to recover.
+const LONG_HORIZON: f64 = 50.0;
+/// Rounds without the switches halving, after which plain sweeps are given up.
+const MONOTONE_PATIENCE: usize = 8;
+/// Rounds without a better bound, beyond one for each state, after which the iteration has stalled.
+const PATIENCE: usize = 100;
+/// Evaluations that may use up all their sweeps without halving the bound.
+const EXHAUSTED_PATIENCE: usize = 4;
+/// The next round's change in Q-values is guessed as this share of the residual's span.
+const DRIFT: f64 = 0.3;
+/// States, consecutive in the sweep order, that are relaxed together.
+const BLOCK: usize = 64;
+
+/// The best certified values that the iteration reaches, and its number of rounds.
+pub(super) fn solve(operator: Operator<'_>, start: &[f64], settings: &Settings) -> (Certified, usize) {
+    let mut iteration = Iteration::new(operator, settings);
+    let mut watch = StallWatch::new(operator.dynamics.states());
+    let mut ending = Ending::Untracked;
+    loop {
+        let bounds = Bounds::new(operator, iteration.backup.summary);
+        let aim = iteration.aim(bounds, start);
+        let error = relative(bounds.error(), bounds.scale);
+        let progress = Progress { solver: NAME, step: iteration.round, error, target: settings.tolerance };
+        let is_stopped = settings.monitor.report(progress).is_some();
+        if bounds.error() > aim && !is_stopped && !watch.has_stalled(bounds.error(), ending) {
+            ending = iteration.advance(aim - bounds.rounding);
+        } else if iteration.is_partial {
+            iteration.back_up_all();
+        } else {
+            let allowed_error = aim.min(settings.tolerance * bounds.scale);
+            return (bounds.certify(iteration.value, iteration.backup, allowed_error), iteration.round);
+        }
+    }
+}
+
+struct Iteration<'a> {
+    operator: Operator<'a>,
+    settings: &'a Settings,
+    evaluator: Evaluator<'a>,
+    value: Vec<f64>,
+    backup: Backup,
+    /// Whether the backup priced only the close calls.
+    is_partial: bool,
+    /// The policy before the backup, kept once there is a sweep order.
+    earlier_policy: Vec<u32>,
+    round: usize,
+    /// The last round in which the switches halved, and their number then.
+    last_halving: (usize, usize),
+}
+
+impl<'a> Iteration<'a> {
+    fn new(operator: Operator<'a>, settings: &'a Settings) -> Self {
+        let states = operator.dynamics.states();
+        let (value, mut backup) = (vec![0.0; states], Backup::new(operator.dynamics));
+        operator.apply_to_zeros(&value, &mut backup);
+        let evaluator = Evaluator::new(operator.dynamics, operator.discount);
+        Self {
+            operator,
+            settings,
+            evaluator,
+            value,
+            backup,
+            is_partial: false,
+            earlier_policy: Vec::new(),
+            round: 0,
+            last_halving: (0, states),
+        }
+    }
+
+    /// The error at which to stop.
+    fn aim(&self, bounds: Bounds, start: &[f64]) -> f64 {
+        let is_small = self.operator.dynamics.transitions().nnz() <= SMALL_MODEL;
+        let objective =
+            || dot(start, &self.value) + dot(start, &self.backup.residual) + bounds.offset.middle();
+        let size = match is_small || bounds.scale == 0.0 {
+            true => 0.0,
+            false => objective().abs().min(bounds.scale).max(SMALLEST_OBJECTIVE * bounds.scale),
+        };
+        (self.settings.tolerance * size).max(2.0 * bounds.rounding)
+    }
+
+    /// One evaluation and one backup, on the way to an error of `aim` before rounding.
+    fn advance(&mut self, aim: f64) -> Ending {
+        let Summary { residuals, switches, .. } = self.backup.summary;
+        let states = self.value.len();
+        let (is_churning, is_settling, is_settled) =
+            (20 * switches > states, 10 * switches < states, 1000 * switches < states);
+        let is_long = self.operator.leverage() > LONG_HORIZON;
+        self.round += 1;
+
+        // The surer the policy, the more exactly it is worth evaluating.
+        let useful: f64 = if switches == 0 {
+            1e-4
+        } else if is_settled {
+            1e-2
+        } else {
+            0.1
+        };
+        let sufficient = 1.5 * aim / (self.operator.leverage() * residuals.width());
+        let is_patient = self.round <= self.last_halving.0 + MONOTONE_PATIENCE;
+        if is_patient && 2 * switches <= self.last_halving.1 {
+            self.last_halving = (self.round, switches);
+        }
+        let is_upper_bound = residuals.high <= -1e-3 * residuals.low;
+        let effort = if is_long && is_churning && is_upper_bound && is_patient {
+            Effort::Monotone
+        } else {
+            Effort::Full
+        };
+        let request = Request {
+            policy: &self.backup.policy,
+            span: residuals,
+            share: useful.max(sufficient),
+            effort,
+            monitor: &self.settings.monitor,
+        };
+        let ending = self.evaluator.correct(request, &mut self.backup.residual, &mut self.value);
+
+        if let Some(order) = self.evaluator.order() {
+            if ending != Ending::Tracked && !self.earlier_policy.is_empty() && (is_long || !is_churning) {
+                relax_near_switches(
+                    self.operator,
+                    order,
+                    &self.backup.policy,
+                    &mut self.earlier_policy,
+                    &mut self.value,
+                );
+            }
+            self.earlier_policy.clone_from(&self.backup.policy);
+        }
+        let may_be_last = switches == 0 || is_settled && sufficient >= useful;
+        if ending == Ending::Tracked && is_settling && !may_be_last {
+            self.operator.apply_to_close_calls(&self.value, DRIFT * residuals.width(), &mut self.backup);
+            self.is_partial = true;
+        } else {
+            self.back_up_all();
+        }
+        ending
+    }
+
+    fn back_up_all(&mut self) {
+        self.operator.apply(&self.value, &mut self.backup);
+        self.is_partial = false;
+    }
+}
+
+/// Gauss-Seidel backups, forwards and then backwards, wherever the policy has just switched and for as
+/// long as it goes on switching. They carry a better choice along a whole chain of states in one round.
+fn relax_near_switches(
+    operator: Operator<'_>,
+    order: &Order,
+    policy: &[u32],
+    earlier: &mut [u32],
+    value: &mut [f64],
+) {
+    let (states, blocks) = (value.len(), value.len().div_ceil(BLOCK));
+    let mut is_active = vec![false; blocks];
+    for (state, (earlier, &pair)) in earlier.iter_mut().zip(policy).enumerate() {
+        is_active[order.rank(state) / BLOCK] |= std::mem::replace(earlier, pair) != pair;
+    }
+    for direction in [1, -1] {
+        let along = |step: usize, length: usize| if direction > 0 { step } else { length - 1 - step };
+        let mut is_switching = false;
+        for block in (0..blocks).map(|step| along(step, blocks)) {
+            if !(std::mem::take(&mut is_switching) || is_active[block]) {
+                continue;
+            }
+            let length = BLOCK.min(states - block * BLOCK);
+            for rank in (0..length).map(|step| block * BLOCK + along(step, length)) {
+                let upcoming =
+                    |ahead: usize| order.scattered(rank.wrapping_add_signed(direction * ahead as isize));
+                operator.dynamics.prefetch_states(upcoming, operator.cost);
+                let state = order.state(rank);
+                let pair = operator.relax(state, value);
+                is_switching |= std::mem::replace(&mut earlier[state], pair) != pair;
+            }
+            is_active[block] |= is_switching;
+        }
+    }
+}
+
+/// Notices when rounds have stopped improving the bound.
+struct StallWatch {
+    best: f64,
+    rounds_left: usize,
+    patience: usize,
+    exhausted: usize,
+}
+
+impl StallWatch {
+    /// A better action may have to pass along every state before the bound shows it.
+    fn new(states: usize) -> Self {
+        Self { best: f64::INFINITY, rounds_left: PATIENCE, patience: PATIENCE + states, exhausted: 0 }
+    }
+
+    fn has_stalled(&mut self, error: f64, ending: Ending) -> bool {
+        self.rounds_left = self.rounds_left.saturating_sub(1);
+        self.exhausted += usize::from(ending == Ending::Exhausted);
+        if error <= 0.5 * self.best {
+            (self.best, self.rounds_left, self.exhausted) = (error, self.patience, 0);
+        }
+        self.rounds_left == 0 || self.exhausted > EXHAUSTED_PATIENCE || !error.is_finite()
+    }
+}

@@ -1,0 +1,55 @@
+//! The values that a report holds, kept compact until they are written.
+
+use faer::Mat;
+use serde::{Serialize, Serializer};
+
+use crate::mdp::Labels;
+
+/// One of a kind's own results.
+#[derive(Clone, Debug)]
+pub enum Field {
+    /// A number. JSON has infinities as `"inf"` and `"-inf"`, and NaN as `null`.
+    Number(f64),
+    /// A flat list of numbers.
+    Numbers(Vec<f64>),
+    /// A matrix, written as a list of rows.
+    Matrix(Mat<f64>),
+    /// A list of names.
+    Names(Labels),
+    /// A list of names given by their places among `names`, with gaps.
+    Choices {
+        /// The names to choose from.
+        names: Labels,
+        /// Each entry's choice.
+        chosen: Vec<Option<u32>>,
+    },
+    /// A list of anything.
+    List(Vec<Field>),
+    /// Values by name.
+    Map(Vec<(String, Field)>),
+}
+
+impl Field {
+    /// A list of these names.
+    pub fn names(names: Vec<String>) -> Self {
+        Self::Names(Labels::Named(names))
+    }
+}
+
+impl Serialize for Field {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Number(number) if number.is_infinite() => serializer.collect_str(number),
+            // Adding zero turns −0 into 0.
+            Self::Number(number) => serializer.serialize_f64(number + 0.0),
+            Self::Numbers(numbers) => serializer.collect_seq(numbers.iter().copied().map(Self::Number)),
+            Self::Matrix(matrix) => serializer
+                .collect_seq(matrix.row_iter().map(|row| Self::Numbers(row.iter().copied().collect()))),
+            Self::Names(names) => serializer.collect_seq((0..names.count()).map(|index| names.name(index))),
+            Self::Choices { names, chosen } => serializer
+                .collect_seq(chosen.iter().map(|index| index.map(|index| names.name(index as usize)))),
+            Self::List(fields) => serializer.collect_seq(fields),
+            Self::Map(fields) => serializer.collect_map(fields.iter().map(|(name, field)| (name, field))),
+        }
+    }
+}

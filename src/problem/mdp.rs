@@ -1,0 +1,180 @@
+//! The `[mdp]` table.
+
+use std::error::Error;
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use super::document::Document;
+use super::{Field, Kind, Reading, Report};
+use crate::format::{InputError, transitions};
+use crate::mdp::{Discounted, Labels, Mdp, MdpError, Solution};
+use crate::program::{Reason, Status};
+use crate::solver::Settings;
+
+/// A finite Markov decision process.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct MdpTable {
+    /// The `.csv` or `.npz` file of the transitions.
+    transitions: PathBuf,
+    /// The discount factor, at least 0 and below 1.
+    discount: Option<f64>,
+    /// What is optimised.
+    #[serde(default)]
+    criterion: Criterion,
+    /// The state, or the weights of the states, over which the objective averages. By default, all alike.
+    start: Option<Start>,
+    /// Further results.
+    #[serde(default)]
+    outputs: Vec<Output>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Criterion {
+    #[default]
+    Discounted,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "`start` must be a state, or a table of states and their weights")]
+enum Start {
+    Name(String),
+    Number(i64),
+    Weights(IndexMap<String, f64>),
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Output {
+    Q,
+    Occupancy,
+}
+
+pub(super) struct MdpProblem {
+    mdp: Mdp,
+    discount: f64,
+    start: Option<Vec<f64>>,
+    outputs: Vec<Output>,
+}
+
+impl MdpTable {
+    pub fn load(self, document: &Document, reading: &mut Reading) -> Result<MdpProblem, InputError> {
+        let Self { transitions, discount, criterion: Criterion::Discounted, start, outputs } = self;
+        let discount = discount.ok_or_else(|| {
+            document.error(&["mdp"], "give a `discount` below 1; undiscounted problems are not supported")
+        })?;
+        let path = document.resolve(&transitions);
+        let mdp = transitions::read(&path, &mut reading.warnings)?;
+        reading.files.push(path);
+        let start = start
+            .map(|start| start.weights(mdp.states()))
+            .transpose()
+            .map_err(|cause| document.error(&["mdp", "start"], cause))?;
+        let problem = MdpProblem { mdp, discount, start, outputs };
+        match problem.discounted() {
+            Ok(_) => Ok(problem),
+            Err(error @ MdpError::Discount(_)) => Err(document.error(&["mdp", "discount"], error)),
+            Err(error) => Err(document.error(&["mdp", "start"], error)),
+        }
+    }
+}
+
+impl Start {
+    fn weights(self, states: &Labels) -> Result<Vec<f64>, String> {
+        let named = match self {
+            Self::Name(name) => [(name, 1.0)].into(),
+            Self::Number(number) => [(number.to_string(), 1.0)].into(),
+            Self::Weights(weights) => weights,
+        };
+        let (find, mut weights) = (states.finder(), vec![0.0; states.count()]);
+        for (name, weight) in named {
+            weights[find(&name).ok_or_else(|| format!("there is no state `{name}`"))?] += weight;
+        }
+        Ok(weights)
+    }
+}
+
+impl MdpProblem {
+    fn discounted(&self) -> Result<Discounted<'_>, MdpError> {
+        let problem = Discounted::new(&self.mdp, self.discount)?;
+        match &self.start {
+            Some(weights) => problem.starting_from(weights.clone()),
+            None => Ok(problem),
+        }
+    }
+
+    /// A list with an entry for each state, made from that state and its pairs.
+    fn by_state(&self, entry: impl Fn(usize, std::ops::Range<usize>) -> Field) -> Field {
+        Field::List((0..self.mdp.states().count()).map(|state| entry(state, self.mdp.pairs(state))).collect())
+    }
+
+    fn add_outputs(
+        &self,
+        problem: &Discounted<'_>,
+        solution: &Solution,
+        settings: &Settings,
+        report: &mut Report,
+    ) {
+        let mdp = &self.mdp;
+        let numbers = |by_pair: &[f64]| self.by_state(|_, pairs| Field::Numbers(by_pair[pairs].to_vec()));
+        if !self.outputs.is_empty() {
+            let actions = self.by_state(|state, pairs| {
+                Field::names(pairs.map(|pair| mdp.action(state, pair).into_owned()).collect())
+            });
+            report.fields.push(("actions", actions));
+        }
+        if self.outputs.contains(&Output::Q) {
+            report.fields.push(("q", numbers(&problem.q_values(solution))));
+        }
+        if self.outputs.contains(&Output::Occupancy) {
+            let occupancy = problem.occupancy(solution, settings);
+            report.fields.push(("occupancy", numbers(&occupancy.visits)));
+            if occupancy.relative_error > settings.tolerance && report.status.is_optimal() {
+                report.status =
+                    Status::Unverified(settings.monitor.stopped().map_or(Reason::Inaccurate, Reason::from));
+                report.warnings.push(format!(
+                    "the values are optimal, but the occupancy is right only to {:.1e}",
+                    occupancy.relative_error
+                ));
+            }
+        }
+    }
+}
+
+impl Kind for MdpProblem {
+    fn name(&self) -> &'static str {
+        "mdp"
+    }
+
+    fn solve(&self, settings: &Settings) -> Result<Report, Box<dyn Error>> {
+        let (mdp, problem) = (&self.mdp, self.discounted()?);
+        let solution = problem.solve(settings)?;
+        let Solution { objective, solver, iterations, certificate, .. } = solution;
+        let mut report = Report {
+            objective,
+            solver,
+            iterations,
+            certificate: Some(certificate),
+            ..Report::empty(self.name(), solution.status.clone())
+        };
+        self.add_outputs(&problem, &solution, settings, &mut report);
+        let chosen = solution
+            .policy
+            .iter()
+            .enumerate()
+            .map(|(state, pair)| pair.map(|pair| mdp.action_index(state, pair) as u32));
+        let policy = Field::Choices { names: mdp.actions().clone(), chosen: chosen.collect() };
+        report.fields.splice(
+            ..0,
+            [
+                ("states", Field::Names(mdp.states().clone())),
+                ("value", Field::Numbers(solution.value)),
+                ("policy", policy),
+            ],
+        );
+        Ok(report)
+    }
+}

@@ -1,0 +1,94 @@
+//! The result of solving a problem file, and its JSON form.
+
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
+
+use super::Field;
+use crate::program::{Certificate, Outcome, Status};
+
+/// The version of the JSON result.
+const FORMAT: u32 = 1;
+
+/// Everything that a solve found. It serialises to the JSON result.
+#[derive(Clone, Debug)]
+pub struct Report {
+    /// The kind of problem.
+    pub kind: &'static str,
+    /// The verdict.
+    pub status: Status,
+    /// The objective; NaN if there is no point.
+    pub objective: f64,
+    /// The solver that gave the answer.
+    pub solver: &'static str,
+    /// Its iterations.
+    pub iterations: usize,
+    /// What the check measured.
+    pub certificate: Option<Certificate>,
+    /// What the user should know.
+    pub warnings: Vec<String>,
+    /// The time taken.
+    pub seconds: Seconds,
+    /// The kind's own results, by key.
+    pub fields: Vec<(&'static str, Field)>,
+}
+
+/// The time that a solve took.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Seconds {
+    /// Reading and validating the files.
+    pub read: f64,
+    /// Everything after that, the check included.
+    pub solve: f64,
+}
+
+impl Report {
+    /// A report that holds no answer.
+    pub fn empty(kind: &'static str, status: Status) -> Self {
+        let (warnings, seconds, fields) = Default::default();
+        Self {
+            kind,
+            status,
+            objective: f64::NAN,
+            solver: "none",
+            iterations: 0,
+            certificate: None,
+            warnings,
+            seconds,
+            fields,
+        }
+    }
+
+    /// The report of a standard program, still without its fields.
+    pub(super) fn of(kind: &'static str, outcome: &Outcome) -> Self {
+        let Outcome { objective, solver, iterations, certificate, .. } = *outcome;
+        Self { objective, solver, iterations, certificate, ..Self::empty(kind, outcome.status.clone()) }
+    }
+
+    /// One of the kind's own results.
+    pub fn field(&self, key: &str) -> Option<&Field> {
+        self.fields.iter().find(|(name, _)| *name == key).map(|(_, field)| field)
+    }
+}
+
+impl Serialize for Report {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let figures = self.certificate.iter().flat_map(Certificate::figures);
+        let certificate =
+            Field::Map(figures.map(|(name, value)| (name.to_owned(), Field::Number(value))).collect());
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("format", &FORMAT)?;
+        map.serialize_entry("kind", self.kind)?;
+        map.serialize_entry("status", self.status.name())?;
+        if let Status::Unverified(reason) = &self.status {
+            map.serialize_entry("reason", &reason.to_string())?;
+        }
+        map.serialize_entry("objective", &Field::Number(self.objective))?;
+        map.serialize_entry("solver", self.solver)?;
+        map.serialize_entry("iterations", &self.iterations)?;
+        map.serialize_entry("certificate", &certificate)?;
+        map.serialize_entry("warnings", &self.warnings)?;
+        map.serialize_entry("seconds", &self.seconds)?;
+        self.fields.iter().try_for_each(|(key, field)| map.serialize_entry(key, field))?;
+        map.end()
+    }
+}

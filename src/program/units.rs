@@ -1,0 +1,147 @@
+//! The natural size of each variable, each row and the objective, read off the data.
+//!
+//! Units are fitted so that |Aᵢⱼ|·xⱼ ≈ |bᵢ| ≈ sᵢ and |qⱼ|·xⱼ ≈ Pⱼⱼ·xⱼ² ≈ f, in logarithms. Unlike scaling
+//! by norms, such a fit has one answer however the rows and variables were scaled before.
+
+use sprs::CsMat;
+
+use super::{Block, Program};
+use crate::linalg::{entries, from_entries, largest};
+
+const PASSES: usize = 8;
+/// In binary orders of magnitude. Entries that fit worse, such as 1e-17 for 0, pull no harder than this.
+const OUTLIER: f64 = 3.0;
+
+/// A positive size for every quantity of a program.
+#[derive(Clone, Debug)]
+pub(crate) struct Units {
+    pub variable: Vec<f64>,
+    pub slack: Vec<f64>,
+    pub objective: f64,
+}
+
+/// A robust mean of the misfits that bear on one unknown.
+#[derive(Clone, Copy, Default)]
+struct Misfit {
+    sum: f64,
+    weight: f64,
+}
+
+impl Misfit {
+    fn add(&mut self, misfit: f64, outlier: f64) {
+        let weight = outlier / misfit.abs().max(outlier);
+        self.sum += weight * misfit;
+        self.weight += weight;
+    }
+
+    /// The mean so far; the next one starts afresh.
+    fn take(&mut self) -> f64 {
+        let Self { sum, weight } = std::mem::take(self);
+        if weight > 0.0 { sum / weight } else { 0.0 }
+    }
+}
+
+/// log₂|value| to within 0.09, from its bits.
+fn magnitude(value: f64) -> f64 {
+    f64::from((value.abs().to_bits() >> 32) as u32) / f64::from(1 << 20) - 1023.0
+}
+
+/// The magnitudes of the entries that have one.
+fn magnitudes(values: impl Iterator<Item = (usize, f64)>) -> Vec<(usize, f64)> {
+    let sized = values.filter(|(_, value)| value.is_normal());
+    sized.map(|(index, value)| (index, magnitude(value))).collect()
+}
+
+impl Units {
+    /// The units that the data suggest.
+    pub fn of(program: &Program) -> Self {
+        // The rows of one cone share a unit, which is kept at the cone's first row.
+        let leader: Vec<usize> =
+            program.cones().flat_map(|(_, rows)| rows.clone().map(move |_| rows.start)).collect();
+        let b = magnitudes(leader.iter().copied().zip(program.b()));
+        let q = magnitudes(program.q.iter().copied().enumerate());
+        let p = magnitudes(entries(&program.p).filter(|(i, j, _)| i == j).map(|(j, _, p)| (j, p)));
+        let a = program.a_entries().filter(|(_, _, a)| a.is_normal());
+        let a = a.map(|(i, j, a)| (leader[i], j, magnitude(a)));
+
+        let (mut x, mut s, mut f) = (vec![0.0; program.variables()], vec![0.0; leader.len()], 0.0);
+        let (mut columns, mut rows) = (vec![Misfit::default(); x.len()], vec![Misfit::default(); s.len()]);
+        let mut whole = Misfit::default();
+        for pass in 0..PASSES {
+            // At first everything fits badly, and nothing can be told to be an outlier.
+            let outlier = if pass < 2 { 1e3 } else { OUTLIER };
+            a.clone().for_each(|(i, j, a)| rows[i].add(a + x[j] - s[i], outlier));
+            b.iter().for_each(|&(i, b)| rows[i].add(b - s[i], outlier));
+            s.iter_mut().zip(&mut rows).for_each(|(s, row)| *s += row.take());
+
+            // Scaling x and s together changes no misfit in A, so b alone settles their common level.
+            b.iter().for_each(|&(i, b)| whole.add(b - s[i], outlier));
+            let level = whole.take();
+            x.iter_mut().chain(&mut s).for_each(|unit| *unit += level);
+
+            q.iter().for_each(|&(j, q)| whole.add(q + x[j] - f, outlier));
+            p.iter().for_each(|&(j, p)| whole.add(p + 2.0 * x[j] - f, outlier));
+            f += whole.take();
+
+            a.clone().for_each(|(i, j, a)| columns[j].add(s[i] - a - x[j], outlier));
+            q.iter().for_each(|&(j, q)| columns[j].add(f - q - x[j], outlier));
+            p.iter().for_each(|&(j, p)| columns[j].add((f - p) / 2.0 - x[j], outlier));
+            x.iter_mut().zip(&mut columns).for_each(|(x, column)| *x += column.take());
+        }
+        Self::from_variables(program, x.into_iter().map(f64::exp2).collect(), f.exp2())
+    }
+
+    /// These units, raised to the size of the point `x` wherever it is larger.
+    pub fn raised_to(&self, program: &Program, x: &[f64]) -> Self {
+        let variable = self.variable.iter().zip(x).map(|(unit, x)| unit.max(x.abs()));
+        let objective = self.objective.max(program.varying_cost(x).abs());
+        Self::from_variables(program, variable.collect(), objective)
+    }
+
+    /// Gives each row the size of its largest term.
+    fn from_variables(program: &Program, variable: Vec<f64>, objective: f64) -> Self {
+        let mut slack = vec![0.0_f64; program.rows()];
+        program.a_entries().for_each(|(i, j, a)| slack[i] = slack[i].max(a.abs() * variable[j]));
+        for (slack, b) in slack.iter_mut().zip(program.b()) {
+            if *slack == 0.0 && b.is_finite() {
+                *slack = b.abs();
+            }
+        }
+        for (cone, rows) in program.cones() {
+            let slack = &mut slack[rows];
+            let peak = Some(largest(slack.iter().copied())).filter(|peak| peak.is_normal());
+            slack.iter_mut().filter(|unit| !unit.is_normal()).for_each(|unit| *unit = peak.unwrap_or(1.0));
+            cone.tie(slack);
+        }
+        Self { variable, slack, objective }
+    }
+
+    /// The same program, measured in these units.
+    pub fn rescale(&self, program: &Program) -> Program {
+        let (x, n) = (&self.variable, program.variables());
+        let rescale_block = |(block, rows): (&Block, std::ops::Range<usize>)| {
+            let s = &self.slack[rows];
+            let a = block.a.entries().map(|(i, j, a)| (i, j, a * x[j] / s[i]));
+            let a: CsMat<f64> = from_entries((s.len(), n), a);
+            Block::new(&block.name, block.cone, a, block.b.iter().zip(s).map(|(b, s)| b / s).collect())
+        };
+        let p = entries(&program.p).map(|(i, j, p)| (i, j, p * x[i] * x[j] / self.objective));
+        Program {
+            sense: program.sense,
+            p: from_entries((n, n), p),
+            q: program.q.iter().zip(x).map(|(q, x)| q * x / self.objective).collect(),
+            constant: program.constant / self.objective,
+            blocks: program.spans().map(rescale_block).collect(),
+        }
+    }
+
+    /// Takes a point or a direction of the rescaled program back to the original.
+    pub fn restore_primal(&self, x: &mut [f64]) {
+        x.iter_mut().zip(&self.variable).for_each(|(x, unit)| *x *= unit);
+    }
+
+    /// Takes the duals of the rescaled program back to the original.
+    pub fn restore_dual(&self, z: &mut [f64]) {
+        z.iter_mut().zip(&self.slack).for_each(|(z, unit)| *z *= self.objective / unit);
+    }
+}

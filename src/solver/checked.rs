@@ -1,0 +1,228 @@
+//! Running backends until an answer passes the check.
+
+use std::borrow::Cow;
+
+use super::{Backend, Choice, Claim, Clarabel, Settings, SolveError};
+use crate::program::{Check, Outcome, Program, Reason, Status, Units};
+
+/// The form in which an attempt shows the program to a backend.
+#[derive(Clone, Copy, PartialEq)]
+enum View {
+    AsGiven,
+    /// In the units that its data suggest.
+    Equilibrated,
+    /// In the units of the last iterate.
+    ByIterate,
+}
+
+/// The attempts on each backend, with the accuracy asked of it as a share of the tolerance.
+const ATTEMPTS: [(View, f64); 4] =
+    [(View::AsGiven, 1e-3), (View::Equilibrated, 1e-5), (View::ByIterate, 1e-5), (View::AsGiven, 1e-7)];
+
+/// Backends in the order in which they are tried, with their set-up kept between solves.
+pub struct CheckedSolver {
+    backends: Vec<Box<dyn Backend>>,
+    settings: Settings,
+}
+
+impl CheckedSolver {
+    /// The backends that `settings.solver` stands for. A named solver is never swapped for another.
+    pub fn new(settings: &Settings) -> Result<Self, SolveError> {
+        #[cfg(feature = "osqp")]
+        let osqp: Option<Box<dyn Backend>> = Some(Box::new(super::Osqp::default()));
+        #[cfg(not(feature = "osqp"))]
+        let osqp = None;
+        let clarabel: Box<dyn Backend> = Box::new(Clarabel::default());
+        let backends = match settings.solver {
+            Choice::Auto => [clarabel].into_iter().chain(osqp).collect(),
+            Choice::Clarabel => vec![clarabel],
+            Choice::Osqp => vec![osqp.ok_or(SolveError::OsqpNotBuilt)?],
+        };
+        Self::with_backends(backends, settings)
+    }
+
+    /// Puts the check and the retries around any backends. `settings.solver` is not read.
+    pub fn with_backends(backends: Vec<Box<dyn Backend>>, settings: &Settings) -> Result<Self, SolveError> {
+        settings.validate()?;
+        Ok(Self { backends, settings: settings.clone() })
+    }
+
+    /// The first answer that passes the check, or else the best one as [`Status::Unverified`].
+    pub fn solve(&mut self, program: &Program) -> Result<Outcome, SolveError> {
+        program.validate()?;
+        let mut search = Search::new(program, &self.settings);
+        let mut refusal = None;
+        for backend in &mut self.backends {
+            match backend.accepts(program) {
+                Ok(()) if search.run(backend.as_mut()) => break,
+                Ok(()) => {}
+                Err(error) => refusal = refusal.or(Some(error)),
+            }
+        }
+        match refusal {
+            Some(error) if search.best.attempts == 0 => Err(error),
+            _ => Ok(search.best),
+        }
+    }
+}
+
+/// The attempts on one program.
+struct Search<'a> {
+    program: &'a Program,
+    settings: &'a Settings,
+    check: Check<'a>,
+    best: Outcome,
+}
+
+impl<'a> Search<'a> {
+    fn new(program: &'a Program, settings: &'a Settings) -> Self {
+        let best = Outcome {
+            status: Status::Unverified(Reason::Failure("no backend was given".to_owned())),
+            objective: f64::NAN,
+            x: Vec::new(),
+            z: Vec::new(),
+            ray: Vec::new(),
+            certificate: None,
+            solver: "none",
+            attempts: 0,
+            iterations: 0,
+        };
+        Self { program, settings, check: Check::new(program, settings.tolerance), best }
+    }
+
+    /// Goes through the attempts on one backend, and tells whether the search is over.
+    fn run(&mut self, backend: &mut dyn Backend) -> bool {
+        for (number, (view, share)) in ATTEMPTS.into_iter().enumerate() {
+            let units = match view {
+                View::AsGiven => None,
+                View::Equilibrated => Some(Cow::Borrowed(self.check.units())),
+                View::ByIterate if self.best.x.is_empty() => continue,
+                View::ByIterate => Some(Cow::Owned(self.check.units().raised_to(self.program, &self.best.x))),
+            };
+            let shown = units.as_ref().map(|units| units.rescale(self.program));
+            // A retry shares no set-up with the solves before or after it.
+            if number > 0 {
+                backend.reset();
+            }
+            let accuracy = (share * self.settings.tolerance).max(f64::EPSILON);
+            let mut answer =
+                backend.solve(shown.as_ref().unwrap_or(self.program), accuracy, &self.settings.monitor);
+            if let Some(units) = units {
+                backend.reset();
+                restore(&mut answer.claim, &units);
+            }
+            self.best.attempts += 1;
+            self.best.iterations += answer.iterations;
+            if self.judge(answer.claim, backend) {
+                return true;
+            }
+            if let Some(stop) = self.settings.monitor.stopped() {
+                self.best.status = Status::Unverified(stop.into());
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Keeps the claim if it is the best so far, and tells whether it settles the program.
+    fn judge(&mut self, claim: Claim, backend: &mut dyn Backend) -> bool {
+        let solver = backend.name();
+        let reason = match claim {
+            // A solver that stalls on its way to a certificate leaves it in the iterate.
+            Claim::Point { x, z } => {
+                if self.is_optimal(x.clone(), z.clone(), solver)
+                    || self.is_infeasible(&z, solver)
+                    || self.is_unbounded(&x, backend)
+                {
+                    return true;
+                }
+                Reason::Inaccurate
+            }
+            Claim::Infeasible(z) if self.is_infeasible(&z, solver) => return true,
+            Claim::Unbounded(x) if self.is_unbounded(&x, backend) => return true,
+            Claim::Infeasible(_) => Reason::UnprovenInfeasible,
+            Claim::Unbounded(_) => Reason::UnprovenUnbounded,
+            Claim::Failure(cause) => Reason::Failure(cause),
+        };
+        if self.best.certificate.is_none() {
+            (self.best.status, self.best.solver) = (Status::Unverified(reason), solver);
+        }
+        false
+    }
+
+    fn is_optimal(&mut self, mut x: Vec<f64>, mut z: Vec<f64>, solver: &'static str) -> bool {
+        let certificate = self.check.point(&mut x, &mut z);
+        let passes = certificate.error() <= self.settings.tolerance;
+        let best = &mut self.best;
+        let objective = self.program.objective(&x);
+        if objective.is_finite() && best.certificate.is_none_or(|best| certificate.error() < best.error()) {
+            best.status = if passes { Status::Optimal } else { Status::Unverified(Reason::Inaccurate) };
+            (best.objective, best.x, best.z) = (objective, x, z);
+            (best.certificate, best.solver) = (Some(certificate), solver);
+        }
+        best.status.is_optimal()
+    }
+
+    fn is_infeasible(&mut self, z: &[f64], solver: &'static str) -> bool {
+        let Some((ray, certificate)) = self.check.infeasibility(z) else {
+            return false;
+        };
+        self.settle(Outcome {
+            status: Status::Infeasible,
+            x: Vec::new(),
+            ray,
+            certificate: Some(certificate),
+            solver,
+            ..self.best.clone()
+        })
+    }
+
+    /// A ray proves nothing until a feasible point is found to start it from.
+    fn is_unbounded(&mut self, x: &[f64], backend: &mut dyn Backend) -> bool {
+        let Some((ray, certificate)) = self.check.unboundedness(x) else {
+            return false;
+        };
+        let feasibility = Program::linear(vec![0.0; x.len()], self.program.blocks.clone());
+        let mut search = Search::new(&feasibility, self.settings);
+        backend.reset();
+        search.run(backend);
+        self.best.attempts += search.best.attempts;
+        self.best.iterations += search.best.iterations;
+        match search.best.status {
+            Status::Optimal => self.settle(Outcome {
+                status: Status::Unbounded,
+                ray,
+                certificate: Some(certificate),
+                ..search.best
+            }),
+            Status::Infeasible => self.settle(search.best),
+            _ => false,
+        }
+    }
+
+    /// Ends the search with a proof of infeasibility or unboundedness.
+    fn settle(&mut self, proof: Outcome) -> bool {
+        let cost = if proof.status == Status::Infeasible { f64::INFINITY } else { f64::NEG_INFINITY };
+        let Outcome { attempts, iterations, .. } = self.best;
+        self.best = Outcome {
+            objective: self.program.sense.sign() * cost,
+            z: Vec::new(),
+            attempts,
+            iterations,
+            ..proof
+        };
+        true
+    }
+}
+
+fn restore(claim: &mut Claim, units: &Units) {
+    match claim {
+        Claim::Point { x, z } => {
+            units.restore_primal(x);
+            units.restore_dual(z);
+        }
+        Claim::Infeasible(z) => units.restore_dual(z),
+        Claim::Unbounded(x) => units.restore_primal(x),
+        Claim::Failure(_) => {}
+    }
+}
