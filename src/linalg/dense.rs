@@ -49,7 +49,8 @@ impl From<Mat<f64>> for SharedMatrix {
     }
 }
 
-/// Overwrites the lower triangle with its Cholesky factor, or gives the first pivot that is not positive.
+/// Overwrites the lower triangle with its Cholesky factor, and the rest with scratch, or gives the
+/// first pivot that is not positive.
 pub(crate) fn cholesky_in_place(matrix: MatMut<'_, f64>) -> Result<(), usize> {
     let scratch = llt::cholesky_in_place_scratch::<f64>(matrix.nrows(), Par::Seq, Default::default());
     let mut buffer = MemBuffer::new(scratch);

@@ -91,11 +91,20 @@ impl Units {
         Self::from_variables(program, x.into_iter().map(f64::exp2).collect(), f.exp2())
     }
 
-    /// These units, raised to the size of the point `x` wherever it is larger.
-    pub fn raised_to(&self, program: &Program, x: &[f64]) -> Self {
-        let variable = self.variable.iter().zip(x).map(|(unit, x)| unit.max(x.abs()));
+    /// Units in which the primal and the dual side of the point (x, z) are equally large, entry by entry.
+    /// A solver's norms then neglect neither.
+    pub fn balanced_at(&self, program: &Program, x: &[f64], z: &[f64]) -> Self {
         let objective = self.objective.max(program.varying_cost(x).abs());
-        Self::from_variables(program, variable.collect(), objective)
+        let raised = self.variable.iter().zip(x).map(|(unit, x)| unit.max(x.abs()));
+        let Self { mut variable, mut slack, .. } = Self::from_variables(program, raised.collect(), objective);
+        let mut price: Vec<f64> = self.slack.iter().zip(z).map(|(unit, z)| z.abs().max(self.objective / unit)).collect();
+        program.cones().for_each(|(cone, rows)| cone.tie(&mut price[rows]));
+        let mut cost: Vec<f64> = program.q.iter().zip(&self.variable).map(|(q, unit)| q.abs().max(self.objective / unit)).collect();
+        program.p_entries().for_each(|(i, j, p)| cost[i] = cost[i].max(p.abs() * variable[j]));
+        program.a_entries().for_each(|(i, j, a)| cost[j] = cost[j].max(a.abs() * price[i]));
+        let sizes = variable.iter_mut().zip(cost).chain(slack.iter_mut().zip(price));
+        sizes.for_each(|(primal, dual)| *primal = (*primal * objective / dual).sqrt());
+        Self { variable, slack, objective }
     }
 
     /// Gives each row the size of its largest term.

@@ -2,22 +2,26 @@
 
 use std::borrow::Cow;
 
-use super::{Backend, Choice, Claim, Clarabel, Settings, SolveError};
+use super::{Backend, Choice, Claim, Clarabel, Goal, Settings, SolveError};
 use crate::program::{Check, Outcome, Program, Reason, Status, Units};
 
-/// The form in which an attempt shows the program to a backend.
+/// The units in which an attempt shows the program to a backend.
 #[derive(Clone, Copy, PartialEq)]
 enum View {
-    AsGiven,
-    /// In the units that its data suggest.
-    Equilibrated,
-    /// In the units of the last iterate.
-    ByIterate,
+    /// As given or equilibrated, whichever the backend wants.
+    Wanted,
+    /// The other of those two.
+    Unwanted,
+    /// Balanced at the best point so far.
+    Balanced,
 }
 
 /// The attempts on each backend, with the accuracy asked of it as a share of the tolerance.
-const ATTEMPTS: [(View, f64); 4] =
-    [(View::AsGiven, 1e-3), (View::Equilibrated, 1e-5), (View::ByIterate, 1e-5), (View::AsGiven, 1e-7)];
+const ATTEMPTS: [(View, f64); 4] = [(View::Wanted, 1e-3), (View::Balanced, 1e-5), (View::Unwanted, 1e-5), (View::Balanced, 1e-7)];
+
+/// As a last resort OSQP either succeeds soon or not at all.
+#[cfg(feature = "osqp")]
+const FALLBACK_ITERATIONS: usize = 4000;
 
 /// Backends in the order in which they are tried, with their set-up kept between solves.
 pub struct CheckedSolver {
@@ -28,15 +32,17 @@ pub struct CheckedSolver {
 impl CheckedSolver {
     /// The backends that `settings.solver` stands for. A named solver is never swapped for another.
     pub fn new(settings: &Settings) -> Result<Self, SolveError> {
-        #[cfg(feature = "osqp")]
-        let osqp: Option<Box<dyn Backend>> = Some(Box::new(super::Osqp::default()));
-        #[cfg(not(feature = "osqp"))]
-        let osqp = None;
-        let clarabel: Box<dyn Backend> = Box::new(Clarabel::default());
-        let backends = match settings.solver {
-            Choice::Auto => [clarabel].into_iter().chain(osqp).collect(),
-            Choice::Clarabel => vec![clarabel],
-            Choice::Osqp => vec![osqp.ok_or(SolveError::OsqpNotBuilt)?],
+        let backends: Vec<Box<dyn Backend>> = match settings.solver {
+            Choice::Auto => vec![
+                Box::new(Clarabel::default()),
+                #[cfg(feature = "osqp")]
+                Box::new(super::Osqp::with_iteration_limit(FALLBACK_ITERATIONS)),
+            ],
+            Choice::Clarabel => vec![Box::new(Clarabel::default())],
+            #[cfg(feature = "osqp")]
+            Choice::Osqp => vec![Box::new(super::Osqp::default())],
+            #[cfg(not(feature = "osqp"))]
+            Choice::Osqp => return Err(SolveError::OsqpNotBuilt),
         };
         Self::with_backends(backends, settings)
     }
@@ -93,24 +99,20 @@ impl<'a> Search<'a> {
     /// Goes through the attempts on one backend, and tells whether the search is over.
     fn run(&mut self, backend: &mut dyn Backend) -> bool {
         for (number, (view, share)) in ATTEMPTS.into_iter().enumerate() {
+            let natural = self.check.units();
             let units = match view {
-                View::AsGiven => None,
-                View::Equilibrated => Some(Cow::Borrowed(self.check.units())),
-                View::ByIterate if self.best.x.is_empty() => continue,
-                View::ByIterate => Some(Cow::Owned(self.check.units().raised_to(self.program, &self.best.x))),
+                View::Balanced if self.best.x.is_empty() => continue,
+                View::Balanced => Some(Cow::Owned(natural.balanced_at(self.program, &self.best.x, &self.best.z))),
+                _ => ((view == View::Wanted) == backend.wants_equilibration()).then_some(Cow::Borrowed(natural)),
+            };
+            let goal = Goal {
+                accuracy: (share * self.settings.tolerance).max(f64::EPSILON),
+                objective_floor: natural.objective.min(1.0) / units.as_ref().map_or(1.0, |units| units.objective),
             };
             let shown = units.as_ref().map(|units| units.rescale(self.program));
-            // A retry shares no set-up with the solves before or after it.
-            if number > 0 {
-                backend.reset();
-            }
-            let accuracy = (share * self.settings.tolerance).max(f64::EPSILON);
-            let mut answer =
-                backend.solve(shown.as_ref().unwrap_or(self.program), accuracy, &self.settings.monitor);
-            if let Some(units) = units {
-                backend.reset();
-                restore(&mut answer.claim, &units);
-            }
+            let run = |backend: &mut dyn Backend| backend.solve(shown.as_ref().unwrap_or(self.program), goal, &self.settings.monitor);
+            let mut answer = if number == 0 { run(backend) } else { in_isolation(backend, run) };
+            units.iter().for_each(|units| restore(&mut answer.claim, units));
             self.best.attempts += 1;
             self.best.iterations += answer.iterations;
             if self.judge(answer.claim, backend) {
@@ -184,8 +186,7 @@ impl<'a> Search<'a> {
         };
         let feasibility = Program::linear(vec![0.0; x.len()], self.program.blocks.clone());
         let mut search = Search::new(&feasibility, self.settings);
-        backend.reset();
-        search.run(backend);
+        in_isolation(backend, |backend| search.run(backend));
         self.best.attempts += search.best.attempts;
         self.best.iterations += search.best.iterations;
         match search.best.status {
@@ -213,6 +214,14 @@ impl<'a> Search<'a> {
         };
         true
     }
+}
+
+/// Runs work that must share no set-up or warm start with the solves before and after it.
+fn in_isolation<T>(backend: &mut dyn Backend, work: impl FnOnce(&mut dyn Backend) -> T) -> T {
+    backend.reset();
+    let result = work(backend);
+    backend.reset();
+    result
 }
 
 fn restore(claim: &mut Claim, units: &Units) {

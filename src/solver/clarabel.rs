@@ -8,7 +8,7 @@ use clarabel::solver::{DefaultInfo, DefaultSettings, DefaultSolver, IPSolver, So
 use sprs::CsMat;
 
 use super::stacked::Stacked;
-use super::{Answer, Backend, Claim, SolveError};
+use super::{Answer, Backend, Claim, Goal, SolveError};
 use crate::linalg::{largest, largest_clique, svec};
 use crate::program::{Block, Cone, Program};
 use crate::progress::{Monitor, Progress};
@@ -17,6 +17,8 @@ const NAME: &str = "clarabel";
 /// A semidefinite cone of k entries puts k²/2 numbers into the KKT system, at about this many bytes each.
 const BYTES_PER_ENTRY: f64 = 80.0;
 const GIGABYTE_LIMIT: f64 = 16.0;
+/// Up to this many entries, the plain factorisation beats the supernodal one that Clarabel may choose.
+const SMALL_PROGRAM: usize = 15_000;
 /// Below this side, splitting a sparse semidefinite cone into cliques saves little and costs accuracy.
 const SPLIT_FROM_SIDE: usize = 60;
 
@@ -40,11 +42,15 @@ impl Backend for Clarabel {
         }
     }
 
-    fn solve(&mut self, program: &Program, accuracy: f64, monitor: &Monitor) -> Answer {
+    fn solve(&mut self, program: &Program, goal: Goal, monitor: &Monitor) -> Answer {
         // Clarabel panics when an eigenvalue routine fails. `run` holds the workspace, so none is left half done.
-        let run = catch_unwind(AssertUnwindSafe(|| self.run(program, accuracy, monitor)));
+        let run = catch_unwind(AssertUnwindSafe(|| self.run(program, goal, monitor)));
         run.unwrap_or_else(|_| Err("numerical breakdown".to_owned()))
             .unwrap_or_else(|cause| Answer { claim: Claim::Failure(cause), iterations: 0 })
+    }
+
+    fn wants_equilibration(&self) -> bool {
+        true
     }
 
     fn reset(&mut self) {
@@ -53,9 +59,9 @@ impl Backend for Clarabel {
 }
 
 impl Clarabel {
-    fn run(&mut self, program: &Program, accuracy: f64, monitor: &Monitor) -> Result<Answer, String> {
+    fn run(&mut self, program: &Program, goal: Goal, monitor: &Monitor) -> Result<Answer, String> {
         let data = Stacked::new(program);
-        let settings = settings(program, accuracy);
+        let settings = settings(program, &data, goal.accuracy);
         let updated = self.workspace.take().and_then(|(old, solver)| update(solver, &old, &data, &settings));
         let mut solver = match updated {
             Some(solver) => solver,
@@ -69,11 +75,13 @@ impl Clarabel {
             )
             .map_err(|error| error.to_string())?,
         };
-        let monitor = monitor.clone();
+        let (monitor, constant) = (monitor.clone(), program.constant);
+        // Clarabel's own test of the gap is absolute below 1, so ours replaces it.
         solver.set_termination_callback(move |info: &DefaultInfo<f64>| {
-            let error = largest([info.res_primal, info.res_dual, info.gap_rel]);
-            let step = info.iterations as usize;
-            monitor.report(Progress { solver: NAME, step, error, target: accuracy }).is_some()
+            let gap = goal.relative_gap(info.cost_primal, info.cost_dual, constant);
+            let error = largest([info.res_primal, info.res_dual, gap]);
+            let progress = Progress { solver: NAME, step: info.iterations as usize, error, target: goal.accuracy };
+            monitor.report(progress).is_some() || error <= goal.accuracy && info.ktratio <= 1.0
         });
         solver.solve();
 
@@ -90,16 +98,23 @@ impl Clarabel {
     }
 }
 
-fn settings(program: &Program, accuracy: f64) -> DefaultSettings<f64> {
+fn settings(program: &Program, data: &Stacked, accuracy: f64) -> DefaultSettings<f64> {
     let has_semidefinite = program.blocks.iter().any(|block| matches!(block.cone, Cone::Semidefinite(_)));
+    let factorisation = match has_semidefinite {
+        true => "faer",
+        false if data.a.nnz() + data.p.nnz() <= SMALL_PROGRAM => "qdldl",
+        false => "auto",
+    };
     DefaultSettings {
         verbose: false,
         max_threads: 1,
         tol_feas: accuracy,
-        tol_gap_abs: accuracy,
-        tol_gap_rel: accuracy,
+        tol_gap_abs: 1e-4 * accuracy,
+        tol_gap_rel: 1e-4 * accuracy,
+        // Most programs come equilibrated already.
+        equilibrate_max_iter: 2,
         tol_infeas_rel: 1e-3 * accuracy,
-        direct_solve_method: if has_semidefinite { "faer" } else { "auto" }.to_owned(),
+        direct_solve_method: factorisation.to_owned(),
         // Infinite bounds are gone already, and a presolved program takes no updates.
         presolve_enable: false,
         chordal_decomposition_enable: semidefinite_sides(program).any(|(side, clique)| clique < side),

@@ -82,8 +82,11 @@ unsafe extern "C" fn bellcone_dsyr2k(
 #[unsafe(no_mangle)]
 unsafe extern "C" fn bellcone_dpotrf(side: &u8, n: &i32, a: *mut f64, lda: &i32, info: &mut i32) {
     let a = unsafe { output(a, *n, *n, *lda) };
-    let lower = if *side == b'U' { a.transpose_mut() } else { a };
-    *info = cholesky_in_place(lower).map_or_else(|pivot| pivot as i32 + 1, |()| 0);
+    let mut lower = if *side == b'U' { a.transpose_mut() } else { a };
+    // Clarabel relies on the other triangle staying as it is.
+    let mut factor = lower.to_owned();
+    *info = cholesky_in_place(factor.as_mut()).map_or_else(|pivot| pivot as i32 + 1, |()| 0);
+    lower.copy_from_triangular_lower(factor);
 }
 
 #[unsafe(no_mangle)]

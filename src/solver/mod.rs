@@ -31,14 +31,33 @@ pub trait Backend: Send {
     /// Refuses a valid program that this backend cannot take.
     fn accepts(&self, program: &Program) -> Result<(), SolveError>;
 
-    /// Works on an accepted program until its own residuals are below `accuracy`.
+    /// Works on an accepted program until it meets `goal` by its own measure.
     ///
     /// While successive programs share their cones and sparsity pattern, a backend keeps its
     /// set-up, and any warm start.
-    fn solve(&mut self, program: &Program, accuracy: f64, monitor: &Monitor) -> Answer;
+    fn solve(&mut self, program: &Program, goal: Goal, monitor: &Monitor) -> Answer;
+
+    /// Whether it does best on a program that has been brought to natural units first.
+    fn wants_equilibration(&self) -> bool;
 
     /// Forgets the set-up and the warm start.
     fn reset(&mut self);
+}
+
+/// How far a backend should go.
+#[derive(Clone, Copy, Debug)]
+pub struct Goal {
+    /// The relative residuals and gap to reach.
+    pub accuracy: f64,
+    /// The gap is relative to the objective, or to this if the objective is smaller.
+    pub objective_floor: f64,
+}
+
+impl Goal {
+    /// The gap between two values of ½ x'Px + q'x, as it is compared with the accuracy.
+    pub fn relative_gap(self, primal: f64, dual: f64, constant: f64) -> f64 {
+        (primal - dual).abs() / primal.abs().min((primal + constant).abs()).max(self.objective_floor)
+    }
 }
 
 /// What one run of a backend gives.

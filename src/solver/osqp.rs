@@ -7,7 +7,7 @@ use osqp::{CscMatrix, Problem, Status};
 use sprs::CsMat;
 
 use super::stacked::Stacked;
-use super::{Answer, Backend, Claim, SolveError};
+use super::{Answer, Backend, Claim, Goal, SolveError};
 use crate::linalg::largest;
 use crate::program::{Cone, Program};
 use crate::progress::{Monitor, Progress};
@@ -15,16 +15,21 @@ use crate::progress::{Monitor, Progress};
 const NAME: &str = "osqp";
 /// OSQP's stand-in for infinity. With a true one it never detects infeasibility.
 const NO_BOUND: f64 = 1e30;
-const ITERATION_LIMIT: usize = 100_000;
 /// OSQP has no callback, so it runs in rounds that each touch about this many matrix entries.
 const WORK_PER_ROUND: usize = 20_000_000;
 /// By default OSQP times its step-size updates by the clock, which does not repeat.
 const RHO_INTERVAL: u32 = 25;
 
 /// The OSQP backend. Between solves it keeps its factorisation, and starts from its last answer.
-#[derive(Default)]
 pub struct Osqp {
     workspace: Option<(Stacked, Problem)>,
+    iteration_limit: usize,
+}
+
+impl Default for Osqp {
+    fn default() -> Self {
+        Self::with_iteration_limit(100_000)
+    }
 }
 
 impl Backend for Osqp {
@@ -43,14 +48,14 @@ impl Backend for Osqp {
         }
     }
 
-    fn solve(&mut self, program: &Program, accuracy: f64, monitor: &Monitor) -> Answer {
+    fn solve(&mut self, program: &Program, Goal { accuracy, .. }: Goal, monitor: &Monitor) -> Answer {
         let data = Stacked::new(program);
         let mut problem = match self.prepare(&data) {
             Ok(problem) => problem,
             Err(error) => return Answer { claim: Claim::Failure(error.to_string()), iterations: 0 },
         };
         let round = WORK_PER_ROUND / (data.a.nnz() + data.p.nnz() + data.q.len());
-        problem.update_max_iter(round.clamp(2 * RHO_INTERVAL as usize, ITERATION_LIMIT) as u32);
+        problem.update_max_iter(round.min(self.iteration_limit).max(2 * RHO_INTERVAL as usize) as u32);
         problem.update_eps_abs(accuracy);
         problem.update_eps_rel(accuracy);
         problem.update_eps_prim_inf(1e-3 * accuracy);
@@ -65,7 +70,7 @@ impl Backend for Osqp {
             if let Status::MaxIterationsReached(point) | Status::SolvedInaccurate(point) = &status {
                 let error = largest([point.pri_res(), point.dua_res()]);
                 let progress = Progress { solver: NAME, step: iterations, error, target: accuracy };
-                if monitor.report(progress).is_none() && iterations < ITERATION_LIMIT {
+                if monitor.report(progress).is_none() && iterations < self.iteration_limit {
                     continue;
                 }
             }
@@ -75,12 +80,22 @@ impl Backend for Osqp {
         Answer { claim, iterations }
     }
 
+    /// New units for each solve would spoil the warm start and the factorisation.
+    fn wants_equilibration(&self) -> bool {
+        false
+    }
+
     fn reset(&mut self) {
         self.workspace = None;
     }
 }
 
 impl Osqp {
+    /// A backend that gives up a run after about this many iterations.
+    pub fn with_iteration_limit(iteration_limit: usize) -> Self {
+        Self { workspace: None, iteration_limit }
+    }
+
     /// The old problem with the new data if they fit it, or else a new one.
     fn prepare(&mut self, data: &Stacked) -> Result<Problem, osqp::SetupError> {
         let upper: Vec<f64> = data.b.iter().map(|b| b.clamp(-NO_BOUND, NO_BOUND)).collect();

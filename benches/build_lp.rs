@@ -1,0 +1,24 @@
+//! Prints the seconds that it takes to build Manne's LP for an MDP file, down to a solver's column storage.
+
+use std::error::Error;
+use std::hint::black_box;
+use std::path::Path;
+use std::time::Instant;
+
+use bellcone::format::transitions;
+use bellcone::mdp::Discounted;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    for path in std::env::args().skip(1).filter(|word| word != "--bench") {
+        let mdp = transitions::read(Path::new(&path), &mut Vec::new())?;
+        let mut best = f64::INFINITY;
+        for _ in 0..3 {
+            let start = Instant::now();
+            let program = Discounted::new(&mdp, 0.95)?.manne_lp().model.program()?;
+            black_box(program.blocks.iter().map(|block| block.a.sparse.to_csc()).collect::<Vec<_>>());
+            best = best.min(start.elapsed().as_secs_f64());
+        }
+        println!("{best}");
+    }
+    Ok(())
+}

@@ -1,0 +1,39 @@
+"""Print bellcone's times beside those of the best other tools, one thread each."""
+
+import argparse
+import os
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import discounted
+import modeling
+from harness import cargo_bench
+
+TABLES: dict[str, Callable[[Path, int, float], None]] = {
+    "mdp": discounted.against_quantecon,
+    "million": discounted.million_states,
+    "modeling": modeling.against_cvxpy,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/compare", description=__doc__)
+    parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}; by default all")
+    parser.add_argument("--programs", nargs="+", default=[], metavar="FOLDER", help="folders of program files to time")
+    parser.add_argument("--seed", type=int, default=0, help="the seed of the generated instances")
+    parser.add_argument("--scale", type=float, default=1.0, help="a factor on their sizes")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.tables) - set(TABLES):
+        parser.error(f"unknown table {unknown.pop()}")
+
+    for name in arguments.tables or ([] if arguments.programs else TABLES):
+        with TemporaryDirectory() as folder:
+            TABLES[name](Path(folder), arguments.seed, arguments.scale)
+    for folder in arguments.programs:
+        print(f"\n## {folder}, against bare Clarabel")
+        print(cargo_bench("bare", "overhead", Path(os.environ.get("BELLCONE_CALLED_FROM", ".")) / folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,93 @@
+//! Seeded decision processes of several structures.
+
+use bellcone::linalg::from_entries;
+use bellcone::mdp::{Mdp, MdpBuilder, PairArrays, Transition};
+use bellcone::program::Sense;
+use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64;
+
+/// A cost, and successors with their weights.
+type Pair = (f64, Vec<(usize, f64)>);
+
+fn process(states: usize, actions: usize, mut pair: impl FnMut(usize, usize) -> Pair) -> Mdp {
+    let (payoff, rows): (Vec<_>, Vec<_>) = (0..states * actions).map(|row| pair(row / actions, row % actions)).unzip();
+    let entries = rows.iter().enumerate().flat_map(|(row, outcomes)| {
+        let total: f64 = outcomes.iter().map(|(_, weight)| weight).sum();
+        outcomes.iter().map(move |&(next, weight)| (row, next, weight / total))
+    });
+    let transitions = from_entries((rows.len(), states), entries);
+    let state = (0..rows.len()).map(|row| row / actions).collect();
+    Mdp::from_arrays(PairArrays { transitions, state, action: None, payoff, sense: Sense::Minimize }).unwrap()
+}
+
+/// Mixes fast.
+pub fn garnet(states: usize, seed: u64) -> Mdp {
+    let mut rng = Pcg64::seed_from_u64(seed);
+    process(states, 8, |_, _| (rng.random(), (0..5).map(|_| (rng.random_range(0..states), rng.random())).collect()))
+}
+
+/// Mixes slowly, and has a free absorbing goal at state 0.
+pub fn grid(side: usize, seed: u64) -> Mdp {
+    let mut rng = Pcg64::seed_from_u64(seed);
+    process(side * side, 4, |state, action| {
+        let (row, column) = (state / side, state % side);
+        let step = |heading: usize| match heading % 4 {
+            0 => row.saturating_sub(1) * side + column,
+            1 => row * side + (column + 1).min(side - 1),
+            2 => (row + 1).min(side - 1) * side + column,
+            _ => row * side + column.saturating_sub(1),
+        };
+        match state {
+            0 => (0.0, vec![(0, 1.0)]),
+            _ => (rng.random_range(0.5..1.5), vec![(step(action), 0.8), (step(action + 1), 0.1), (step(action + 3), 0.1)]),
+        }
+    })
+}
+
+/// A birth-death chain with a choice of service rates.
+pub fn queue(states: usize) -> Mdp {
+    process(states, 3, |length, speed| {
+        let moves = vec![((length + 1).min(states - 1), 1.0), (length.saturating_sub(1), 0.5 + 0.4 * speed as f64)];
+        (length as f64 / 100.0 + (speed * speed) as f64, moves)
+    })
+}
+
+/// A deterministic cycle in which only a whole lap pays, so that each better choice reveals the next.
+pub fn ring(states: usize) -> Mdp {
+    process(states, 2, |state, action| match action {
+        0 => (0.0, vec![(state, 1.0)]),
+        _ => (if state == 0 { -(states as f64) } else { 0.01 }, vec![((state + 1) % states, 1.0)]),
+    })
+}
+
+/// The same process with its states renumbered and its pairs out of order, and each state's new number.
+pub fn shuffled(mdp: &Mdp, seed: u64) -> (Mdp, Vec<usize>) {
+    let mut label: Vec<usize> = (0..mdp.states().count()).collect();
+    label.shuffle(&mut Pcg64::seed_from_u64(seed));
+    let entries: Vec<_> = mdp.transitions().iter().map(|(&p, (row, next))| (row as usize, label[next as usize], p)).collect();
+    let transitions = from_entries(mdp.transitions().shape(), entries.into_iter());
+    let state = (0..label.len()).flat_map(|state| vec![label[state]; mdp.pairs(state).len()]).collect();
+    let arrays = PairArrays { transitions, state, action: None, payoff: mdp.costs().to_vec(), sense: Sense::Minimize };
+    (Mdp::from_arrays(arrays).unwrap(), label)
+}
+
+/// Uneven actions and rows, either sense, terminal states and terminating outcomes.
+pub fn ragged(states: usize, seed: u64) -> Mdp {
+    let mut rng = Pcg64::seed_from_u64(seed);
+    let mut builder = MdpBuilder::new(if rng.random() { Sense::Minimize } else { Sense::Maximize });
+    let (ending, size) = (if rng.random() { 0.1 } else { 0.0 }, 10f64.powi(rng.random_range(-3..4)));
+    for state in 0..states {
+        let actions = if state > 0 && rng.random_bool(ending) { 0 } else { rng.random_range(1..4) };
+        for action in 0..actions {
+            let weights: Vec<f64> = (0..rng.random_range(1..5)).map(|_| rng.random_range(0.1..1.0)).collect();
+            for weight in &weights {
+                let names = [state, action, rng.random_range(0..states)].map(|number| number.to_string());
+                let (chance, payoff) = (weight / weights.iter().sum::<f64>(), size * rng.random_range(-1.0..2.0));
+                let transition = Transition::new(&names[0], &names[1], &names[2], chance, payoff);
+                builder.add(Transition { terminated: rng.random_bool(ending), ..transition }).unwrap();
+            }
+        }
+    }
+    builder.build().unwrap()
+}
