@@ -37,7 +37,9 @@ fn by_columns(matrix: &CsMat<f64>) -> CscMatrix<f64> {
 
 impl Data {
     fn new(program: &Program) -> Self {
-        let entries = program.spans().flat_map(|(block, rows)| block.a.entries().map(move |(i, j, a)| (rows.start + i, j, a)));
+        let entries = program
+            .spans()
+            .flat_map(|(block, rows)| block.a.entries().map(move |(i, j, a)| (rows.start + i, j, a)));
         let cones = program.blocks.iter().map(|block| match block.cone {
             Cone::Zero => SupportedConeT::ZeroConeT(block.b.len()),
             Cone::SecondOrder(size) => SupportedConeT::SecondOrderConeT(size),
@@ -54,8 +56,14 @@ impl Data {
     }
 
     fn clarabel(&self, factorisation: &str) -> (Status, f64) {
-        let settings = DefaultSettings { verbose: false, max_threads: 1, direct_solve_method: factorisation.to_owned(), ..Default::default() };
-        let mut solver = DefaultSolver::new(&self.p, &self.q, &self.a, &self.b, &self.cones, settings).expect("the data are valid");
+        let settings = DefaultSettings {
+            verbose: false,
+            max_threads: 1,
+            direct_solve_method: factorisation.to_owned(),
+            ..Default::default()
+        };
+        let mut solver = DefaultSolver::new(&self.p, &self.q, &self.a, &self.b, &self.cones, settings)
+            .expect("the data are valid");
         solver.solve();
         let status = match solver.solution.status {
             SolverStatus::Solved => Status::Optimal,
@@ -77,9 +85,16 @@ impl Data {
         };
         // Planted programs have a block for each row.
         let is_equality = self.cones.iter().map(|cone| matches!(cone, SupportedConeT::ZeroConeT(_)));
-        let lower: Vec<f64> = is_equality.zip(&self.b).map(|(is_equality, &b)| if is_equality { b } else { -1e30 }).collect();
-        let settings = osqp::Settings::default().verbose(false).eps_abs(1e-8).eps_rel(1e-8).max_iter(100_000).adaptive_rho_interval(Some(25));
-        let mut problem = osqp::Problem::new(convert(&self.p), &self.q, convert(&self.a), &lower, &self.b, &settings).ok();
+        let lower: Vec<f64> =
+            is_equality.zip(&self.b).map(|(is_equality, &b)| if is_equality { b } else { -1e30 }).collect();
+        let settings = osqp::Settings::default()
+            .verbose(false)
+            .eps_abs(1e-8)
+            .eps_rel(1e-8)
+            .max_iter(100_000)
+            .adaptive_rho_interval(Some(25));
+        let mut problem =
+            osqp::Problem::new(convert(&self.p), &self.q, convert(&self.a), &lower, &self.b, &settings).ok();
         match problem.as_mut().map(osqp::Problem::solve) {
             Some(osqp::Status::Solved(solution)) => (Status::Optimal, solution.obj_val()),
             Some(osqp::Status::PrimalInfeasible(_)) => (Status::Infeasible, f64::NAN),
@@ -96,8 +111,11 @@ fn seconds<T>(run: impl Fn() -> T) -> f64 {
 }
 
 fn overhead(folder: &str) -> Result<(), Box<dyn Error>> {
-    let mut paths: Vec<_> = std::fs::read_dir(folder)?.map(|entry| entry.map(|entry| entry.path())).collect::<Result<_, _>>()?;
-    paths.retain(|path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("mps") || end.eq_ignore_ascii_case("qps")));
+    let mut paths: Vec<_> =
+        std::fs::read_dir(folder)?.map(|entry| entry.map(|entry| entry.path())).collect::<Result<_, _>>()?;
+    paths.retain(|path| {
+        path.extension().is_some_and(|end| end.eq_ignore_ascii_case("mps") || end.eq_ignore_ascii_case("qps"))
+    });
     paths.sort();
     println!("\n| File | Clarabel ms | bellcone ms | Ratio | Attempts |\n|---|--:|--:|--:|--:|");
     let (mut bare_total, mut total, mut log_total) = (0.0, 0.0, 0.0);
@@ -112,7 +130,13 @@ fn overhead(folder: &str) -> Result<(), Box<dyn Error>> {
         let outcome = solve(&program, &settings)?;
         let note = if outcome.status.is_optimal() { String::new() } else { format!(", {}", outcome.status) };
         let name = path.file_name().unwrap_or_default().display();
-        println!("| {name} | {:.2} | {:.2} | {:.2} | {}{note} |", 1e3 * bare, 1e3 * ours, ours / bare, outcome.attempts);
+        println!(
+            "| {name} | {:.2} | {:.2} | {:.2} | {}{note} |",
+            1e3 * bare,
+            1e3 * ours,
+            ours / bare,
+            outcome.attempts
+        );
         (bare_total, total, log_total) = (bare_total + bare, total + ours, log_total + (ours / bare).ln());
     }
     println!("| all | {:.0} | {:.0} | {:.2} | |", 1e3 * bare_total, 1e3 * total, total / bare_total);
@@ -128,7 +152,8 @@ fn checked(program: &Program, choice: Choice) -> (Status, f64) {
 }
 
 fn verdicts() {
-    let (all, polyhedral) = (&[Class::Lp, Class::Qp, Class::Socp, Class::Sdp][..], &[Class::Lp, Class::Qp][..]);
+    let (all, polyhedral) =
+        (&[Class::Lp, Class::Qp, Class::Socp, Class::Sdp][..], &[Class::Lp, Class::Qp][..]);
     let solvers: &[(&str, &[Class], Verdict)] = &[
         ("bellcone `auto`", all, |program| checked(program, Choice::Auto)),
         ("bellcone `clarabel`", all, |program| checked(program, Choice::Clarabel)),
@@ -138,7 +163,9 @@ fn verdicts() {
         #[cfg(feature = "osqp")]
         ("bare OSQP", polyhedral, |program| Data::new(program).osqp()),
     ];
-    println!("Wrong verdicts / no verdict, of {SEEDS} each\n\n| Solver | LP | QP | SOCP | SDP |\n|---|--:|--:|--:|--:|");
+    println!(
+        "Wrong verdicts / no verdict, of {SEEDS} each\n\n| Solver | LP | QP | SOCP | SDP |\n|---|--:|--:|--:|--:|"
+    );
     for (name, classes, verdict) in solvers {
         let counts = classes.iter().map(|&class| {
             let (mut wrong, mut silent) = (0, 0);
@@ -158,7 +185,9 @@ fn verdicts() {
 fn main() -> Result<(), Box<dyn Error>> {
     let words: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
     match words.split_first() {
-        Some((command, folders)) if command == "overhead" => folders.iter().try_for_each(|folder| overhead(folder))?,
+        Some((command, folders)) if command == "overhead" => {
+            folders.iter().try_for_each(|folder| overhead(folder))?
+        }
         _ => verdicts(),
     }
     Ok(())

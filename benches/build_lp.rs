@@ -8,17 +8,17 @@ use std::time::Instant;
 use bellcone::format::transitions;
 use bellcone::mdp::Discounted;
 
+/// The allocator of the `bellcone` command.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> Result<(), Box<dyn Error>> {
     for path in std::env::args().skip(1).filter(|word| word != "--bench") {
         let mdp = transitions::read(Path::new(&path), &mut Vec::new())?;
-        let mut best = f64::INFINITY;
-        for _ in 0..3 {
-            let start = Instant::now();
-            let program = Discounted::new(&mdp, 0.95)?.manne_lp().model.program()?;
-            black_box(program.blocks.iter().map(|block| block.a.sparse.to_csc()).collect::<Vec<_>>());
-            best = best.min(start.elapsed().as_secs_f64());
-        }
-        println!("{best}");
+        let start = Instant::now();
+        let program = Discounted::new(&mdp, 0.95)?.manne_lp().model.program()?;
+        black_box(program.blocks.iter().map(|block| block.a.sparse.to_csc()).collect::<Vec<_>>());
+        println!("{}", start.elapsed().as_secs_f64());
     }
     Ok(())
 }

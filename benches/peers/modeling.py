@@ -7,7 +7,7 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 from families import Mdp, garnet
-from harness import cargo_bench, header, row, timed
+from harness import REPEATS, cargo_bench, header, row, timed
 
 BACKENDS = ["CPP", "SCIPY", "COO"]
 
@@ -28,6 +28,6 @@ def against_cvxpy(folder: Path, seed: int, scale: float) -> None:
         mdp = garnet(round(scale * rows / 8), seed)
         mdp.write(folder, 0.95)
         theirs, backend = min((timed(partial(build, mdp, backend))[0], backend) for backend in BACKENDS)
-        ours = float(cargo_bench("build_lp", folder / "model.npz"))
+        ours = min(float(cargo_bench("build_lp", folder / "model.npz")) for _ in range(REPEATS))
         each = 1e9 * ours / (mdp.transitions.nnz + len(mdp.cost))
         row([f"{len(mdp.cost):,}", f"{1e3 * theirs:.0f}", backend, f"{1e3 * ours:.1f}", f"{each:.0f}", f"{theirs / ours:.1f}"])

@@ -10,7 +10,7 @@ use super::Discounted;
 use crate::linalg::from_entries;
 use crate::model::{Constraint, Convex, Expr, Model, sum_squares};
 
-/// Manne's LP: maximise μ'J subject to EJ ≤ c + γPJ.
+/// Manne's LP: maximise μ'J subject to (E − γP)J ≤ c.
 #[derive(Debug)]
 pub struct ManneLp {
     /// The program, open to further variables and constraints.
@@ -52,7 +52,7 @@ impl Discounted<'_> {
             (self.mdp.costs(), self.mdp.transitions(), self.state_of_pair(), self.discount);
         let mut model = Model::new();
         let (value, j) = self.value_function(&mut model);
-        let bellman = model.at_most("bellman", &e * &j, c + gamma * (p * &j));
+        let bellman = model.at_most("bellman", &e * &j - gamma * (p * &j), c);
         model.set_cost(self.mdp.sense().opposite(), -j.dot(&self.start));
         ManneLp { model, value, bellman }
     }

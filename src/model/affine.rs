@@ -40,6 +40,10 @@ impl Term {
         Self { coefficient: factor * self.coefficient, ..self }
     }
 
+    fn is_like(self, other: Self) -> bool {
+        (self.variable, self.parameter) == (other.variable, other.parameter)
+    }
+
     /// The coefficient times the parameter's value.
     pub fn weight(self, parameters: &[f64]) -> f64 {
         self.coefficient * parameters.get(self.parameter as usize).unwrap_or(&1.0)
@@ -167,7 +171,7 @@ impl Builder {
         };
         let is_current = *slot as usize >= self.entry_start;
         match self.terms.get_mut(*slot as usize).filter(|_| is_current) {
-            Some(like) if (like.variable, like.parameter) == (term.variable, term.parameter) => {
+            Some(like) if like.is_like(term) => {
                 like.coefficient += term.coefficient;
             }
             _ => {
@@ -183,6 +187,19 @@ impl Builder {
 
     pub fn add_scaled(&mut self, factor: f64, terms: impl Iterator<Item = Term>) {
         self.extend(terms.map(|term| term.scaled(factor)));
+    }
+
+    /// Starts an entry with terms that are known to differ from each other, and adds the few of `rest`.
+    /// Comparing those with each term is faster than looking them all up.
+    #[inline]
+    pub fn start_with(&mut self, distinct: impl Iterator<Item = Term>, rest: impl Iterator<Item = Term>) {
+        self.terms.extend(distinct);
+        rest.for_each(|term| {
+            match self.terms[self.entry_start..].iter_mut().find(|like| like.is_like(term)) {
+                Some(like) => like.coefficient += term.coefficient,
+                None => self.terms.push(term),
+            }
+        });
     }
 
     /// Adds the product of two entries.

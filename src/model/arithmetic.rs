@@ -1,6 +1,7 @@
 //! Sums and products of affine matrices.
 
-use std::iter::Sum;
+use std::borrow::Cow;
+use std::iter::{Sum, empty};
 use std::sync::Arc;
 
 use faer::MatRef;
@@ -14,64 +15,66 @@ use crate::program::DensePart;
 /// From this many entries, a mostly nonzero matrix times a vector variable stays a dense block.
 const DENSE_FROM: usize = 10_000;
 
-/// Where a scalar may stand for every entry of the other operand.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Spread {
-    /// Beside a matrix it could also mean a multiple of the identity, so only zero may stand there.
-    OverVectors,
-    OverAnything,
+/// Entries with at most this many terms are merged into others by plain search.
+const FEW_TERMS: usize = 4;
+
+/// The shape of a sum or a comparison, in which a scalar is spread over the other side.
+pub(super) fn common_shape(verb: &'static str, left: Shape, right: Shape) -> Result<Shape, Mistake> {
+    match (left, right) {
+        (shape, Shape::SCALAR) | (Shape::SCALAR, shape) => Ok(shape),
+        _ if left == right => Ok(left),
+        _ => Err(Mistake::Shapes(verb, left, right)),
+    }
 }
 
 impl Affine {
     /// self + sign · other.
-    pub(super) fn combine(&self, sign: f64, other: &Self, spread: Spread) -> Result<Self, Mistake> {
-        let (shape, scalar) = match (self.shape, other.shape) {
-            (left, right) if left == right => (left, None),
-            (Shape::SCALAR, shape) => (shape, Some(self)),
-            (shape, Shape::SCALAR) => (shape, Some(other)),
-            (left, right) if spread == Spread::OverAnything => {
-                return Err(Mistake::Shapes("compare", left, right));
-            }
-            (left, right) => return Err(Mistake::Shapes("add or subtract", left, right)),
-        };
-        if spread == Spread::OverVectors
-            && !shape.is_vector()
-            && scalar.is_some_and(|scalar| scalar.flat(0).next().is_some())
+    fn combine(&self, sign: f64, other: &Self) -> Result<Self, Mistake> {
+        let shape = common_shape("add or subtract", self.shape, other.shape)?;
+        let (left, right) = (self.spread_over(shape)?, other.spread_over(shape)?);
+        if !shape.is_vector()
+            && [self, other].iter().any(|side| side.shape != shape && side.flat(0).next().is_some())
         {
             return Err(Mistake::ScalarBesideMatrix(shape));
         }
-        let operands = [(1.0, self), (sign, other)];
-        let mut sum = Self::build(shape, common_owner(self.owner, other.owner)?, |out, i, j| {
-            for (factor, operand) in operands {
-                match operand.shape == shape {
-                    true => out.add_scaled(factor, operand.sparse_terms(j * shape.rows + i).iter().copied()),
-                    false => out.add_scaled(factor, operand.flat(0)),
-                }
+        let mut sum = Self::build(shape, common_owner(left.owner, right.owner)?, |out, i, j| {
+            let mut sides = [
+                (1.0, left.sparse_terms(j * shape.rows + i)),
+                (sign, right.sparse_terms(j * shape.rows + i)),
+            ];
+            if sides[0].1.len() < sides[1].1.len() {
+                sides.reverse();
+            }
+            let [long, short] =
+                sides.map(|(factor, terms)| terms.iter().map(move |term| term.scaled(factor)));
+            match short.len() <= FEW_TERMS {
+                true => out.start_with(long, short),
+                false => out.extend(long.chain(short)),
             }
         })?;
-        let whole = operands.into_iter().filter(|(_, operand)| operand.shape == shape);
-        sum.dense = whole.flat_map(|(factor, operand)| operand.scaled_dense(factor)).collect();
+        sum.dense = left.scaled_dense(1.0).chain(right.scaled_dense(sign)).collect();
         Ok(sum)
+    }
+
+    /// Itself if it has this shape, or else its one entry repeated.
+    pub(super) fn spread_over(&self, shape: Shape) -> Result<Cow<'_, Self>, Mistake> {
+        match self.shape == shape {
+            true => Ok(Cow::Borrowed(self)),
+            false => Self::build(shape, self.owner, |out, _, _| out.extend(self.flat(0))).map(Cow::Owned),
+        }
     }
 
     pub(super) fn scaled_dense(&self, factor: f64) -> impl Iterator<Item = DensePart> {
         self.dense.iter().map(move |part| DensePart { factor: factor * part.factor, ..part.clone() })
     }
 
-    pub(super) fn into_scaled(mut self, factor: f64) -> Self {
+    fn scale(&mut self, factor: f64) {
         self.terms.iter_mut().for_each(|term| term.coefficient *= factor);
         self.dense.iter_mut().for_each(|part| part.factor *= factor);
-        self
     }
 
     /// The matrix product, where a scalar on either side multiplies every entry.
-    pub(super) fn product(&self, right: &Self) -> Result<Self, Mistake> {
-        if let Some(factor) = self.number() {
-            return Ok(right.clone().into_scaled(factor));
-        }
-        if let Some(factor) = right.number() {
-            return Ok(self.clone().into_scaled(factor));
-        }
+    fn product(&self, right: &Self) -> Result<Self, Mistake> {
         if self.shape == Shape::SCALAR || right.shape == Shape::SCALAR {
             return self.kron(right);
         }
@@ -90,21 +93,20 @@ impl Affine {
         })
     }
 
-    /// The value of a constant scalar.
-    fn number(&self) -> Option<f64> {
-        let is_number = self.shape == Shape::SCALAR && !self.has_variables() && !self.has_parameters();
-        is_number.then(|| self.terms.iter().map(|term| term.coefficient).sum())
-    }
-
     /// matrix · self.
     pub(super) fn premultiplied<I: SpIndex>(&self, matrix: CsMatViewI<'_, f64, I>) -> Result<Self, Mistake> {
         if !matrix.is_csr() {
             return self.premultiplied(matrix.to_csr().view());
         }
         let shape = product_shape(Shape::new(matrix.rows(), matrix.cols()), self.shape)?;
+        let variables = self.as_variables();
         Self::build(shape, self.owner, |out, i, j| {
-            for k in matrix.indptr().outer_inds_sz(i) {
-                out.add_scaled(matrix.data()[k], self.at(matrix.indices()[k].index(), j));
+            let entries =
+                matrix.indptr().outer_inds_sz(i).map(|k| (matrix.indices()[k].index(), matrix.data()[k]));
+            match variables {
+                Some((first, factor)) => out
+                    .start_with(entries.map(|(k, a)| Term::variable(first + k).scaled(factor * a)), empty()),
+                None => entries.for_each(|(k, a)| out.add_scaled(a, self.at(k, j))),
             }
         })
     }
@@ -141,7 +143,29 @@ impl Expr {
             (total.owner, total.offsets[1]) = (owner, total.terms.len());
             return self;
         }
-        self.zip(other, |left, right| left.combine(sign, right, Spread::OverVectors))
+        self.zip(other, |left, right| left.combine(sign, right))
+    }
+
+    /// factor · self, in place unless it is shared.
+    pub(super) fn scaled(mut self, factor: f64) -> Self {
+        if let Ok(affine) = &mut self.0
+            && factor != 1.0
+        {
+            Arc::make_mut(affine).scale(factor);
+        }
+        self
+    }
+
+    /// The matrix product self · right.
+    #[track_caller]
+    pub(super) fn times(self, right: Self) -> Self {
+        let number =
+            |x: &Self| x.shape().is_ok_and(|shape| shape == Shape::SCALAR).then(|| x.constant()).flatten();
+        match (number(&self), number(&right)) {
+            (Some(factor), _) => right.scaled(factor[(0, 0)]),
+            (_, Some(factor)) => self.scaled(factor[(0, 0)]),
+            _ => self.zip(&right, Affine::product),
+        }
     }
 
     /// matrix · self, which stays a dense block where it can.
@@ -160,7 +184,7 @@ impl Expr {
                 let zero = Affine::build(Shape::new(matrix.as_ref().nrows(), 1), x.owner, |_, _, _| {})?;
                 Ok(Affine { dense: vec![DensePart { matrix, factor, first_variable }], ..zero })
             }),
-            None => Self::of(matrix).zip(self, Affine::product),
+            None => Self::of(matrix).times(self.clone()),
         }
     }
 }

@@ -9,7 +9,7 @@ use super::error::Fault;
 use super::{Expr, Mistake, Model, ModelError, Names, Operand, Solution};
 use crate::linalg::{from_entries, from_raw_rows};
 use crate::program::{Block, Coefficients, Program};
-use crate::solver::{CheckedSolver, Settings};
+use crate::solver::{CheckedSolver, Settings, conflict};
 
 /// A compiled model. Set its parameters and solve, as often as needed; the backend keeps its
 /// set-up and its warm start.
@@ -83,7 +83,7 @@ impl Model {
             parameter_names: whole.parameters,
             parameters,
             cost: cost.0?,
-            parametric: numbered.filter(|(_, constraint)| constraint.slack.has_parameters()).collect(),
+            parametric: numbered.filter(|(_, constraint)| constraint.has_parameters()).collect(),
             program,
             solver: CheckedSolver::new(settings)?,
         })
@@ -100,30 +100,31 @@ impl Model {
 impl Membership {
     /// The block whose b − Ax is the slack. A term keeps its place even while its parameter is zero.
     fn block(&self, width: usize, parameters: &[f64]) -> Block {
-        let slack = &*self.slack;
-        let mut b = vec![0.0; slack.shape.entries()];
+        let mut b = vec![0.0; self.sides[0].1.shape.entries()];
+        let terms = self.sides.iter().map(|(_, side)| side.terms.len()).sum();
+        let (mut columns, mut values) = (Vec::with_capacity(terms), Vec::with_capacity(terms));
         let mut offsets = Vec::with_capacity(b.len() + 1);
-        let (mut columns, mut values) =
-            (Vec::with_capacity(slack.terms.len()), Vec::with_capacity(slack.terms.len()));
         offsets.push(0);
         for (row, b) in b.iter_mut().enumerate() {
-            for term in slack.sparse_terms(row).iter().filter(|term| term.coefficient != 0.0) {
-                if term.variable == NONE {
-                    *b += term.weight(parameters);
-                } else {
-                    columns.push(term.variable as usize);
-                    values.push(-term.weight(parameters));
+            for (sign, side) in &self.sides {
+                for term in side.sparse_terms(row).iter().filter(|term| term.coefficient != 0.0) {
+                    if term.variable == NONE {
+                        *b += sign * term.weight(parameters);
+                    } else {
+                        columns.push(term.variable as usize);
+                        values.push(-sign * term.weight(parameters));
+                    }
                 }
             }
             offsets.push(columns.len());
         }
         let sparse = from_raw_rows(width, offsets, columns, values);
-        Block::new(
-            &self.name,
-            self.cone,
-            Coefficients { sparse, dense: slack.scaled_dense(-1.0).collect() },
-            b,
-        )
+        let dense = self.sides.iter().flat_map(|(sign, side)| side.scaled_dense(-sign)).collect();
+        Block::new(&self.name, self.cone, Coefficients { sparse, dense }, b)
+    }
+
+    fn has_parameters(&self) -> bool {
+        self.sides.iter().any(|(_, side)| side.has_parameters())
     }
 }
 
@@ -152,7 +153,8 @@ impl Solver {
     pub fn solve(&mut self) -> Result<Solution, ModelError> {
         self.apply_parameters()?;
         let outcome = self.solver.solve(&self.program)?;
-        Ok(Solution::new(self.declared, self.parameters.clone(), &self.program, outcome))
+        let conflict = conflict(&self.program, &outcome, self.solver.settings());
+        Ok(Solution::new(self.declared, self.parameters.clone(), &self.program, outcome, conflict))
     }
 
     fn apply_parameters(&mut self) -> Result<(), ModelError> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::affine::{Affine, NONE, Owner, Term};
-use super::arithmetic::Spread;
+use super::arithmetic::common_shape;
 use super::convex::ASYMMETRY;
 use super::{Concave, Convex, Expr, Layout, Mistake, Model, Operand, Shape};
 use crate::block;
@@ -20,20 +20,20 @@ pub struct Constraint {
     pub(super) layout: Layout,
 }
 
-/// The entries of `slack`, by columns, lie in copies of `cone`.
+/// The entries of a slack, by columns, lie in copies of `cone`.
 #[derive(Clone, Debug)]
 pub(super) struct Membership {
     pub name: String,
     pub cone: Cone,
-    pub slack: Arc<Affine>,
+    /// The slack is the sum of these, each with its sign. They have one shape, and are added up when compiled.
+    pub sides: Vec<(f64, Arc<Affine>)>,
 }
 
 impl Model {
     /// left = right, entry by entry. A scalar on either side is spread.
     #[track_caller]
     pub fn equal(&mut self, name: &str, left: impl Operand, right: impl Operand) -> Constraint {
-        let slack = left.into_expr().zip(&right.into_expr(), |left, right| slack(left, -1.0, right));
-        self.constrain(name, Cone::Zero, slack)
+        self.compare(name, Cone::Zero, [(-1.0, left.into_expr()), (1.0, right.into_expr())])
     }
 
     /// left ≤ right, entry by entry. A scalar on either side is spread, and an infinite bound is no bound.
@@ -41,8 +41,7 @@ impl Model {
     pub fn at_most(&mut self, name: &str, left: impl Into<Convex>, right: impl Into<Concave>) -> Constraint {
         let left = self.upper_bound(name, left.into());
         let minus_right = self.upper_bound(name, -right.into());
-        let slack = left.zip(&minus_right, |left, minus_right| slack(left, 1.0, minus_right));
-        self.constrain(name, Cone::Nonnegative, slack)
+        self.compare(name, Cone::Nonnegative, [(-1.0, left), (-1.0, minus_right)])
     }
 
     /// left ≥ right; see [`at_most`](Self::at_most).
@@ -100,19 +99,40 @@ impl Model {
     }
 
     #[track_caller]
+    fn compare(&mut self, name: &str, cone: Cone, sides: [(f64, Expr); 2]) -> Constraint {
+        let shape = match (sides[0].1.shape(), sides[1].1.shape()) {
+            (Ok(left), Ok(right)) => common_shape("compare", left, right),
+            _ => Ok(Shape::SCALAR),
+        };
+        let shape = match shape {
+            Ok(shape) => shape,
+            Err(mistake) => return self.constrain(name, cone, Expr::new(Err(mistake))),
+        };
+        let spread = sides.map(|(sign, side)| match side.shape() == Ok(shape) {
+            true => (sign, side),
+            false => (sign, side.map(|side| Ok(side.spread_over(shape)?.into_owned()))),
+        });
+        self.constrain_sum(name, cone, spread.into())
+    }
+
+    #[track_caller]
     pub(super) fn constrain(&mut self, name: &str, cone: Cone, slack: Expr) -> Constraint {
-        let layout = Layout::ByColumns(slack.shape().unwrap_or(Shape::SCALAR));
+        self.constrain_sum(name, cone, vec![(1.0, slack)])
+    }
+
+    #[track_caller]
+    fn constrain_sum(&mut self, name: &str, cone: Cone, sides: Vec<(f64, Expr)>) -> Constraint {
+        let layout = Layout::ByColumns(sides[0].1.shape().unwrap_or(Shape::SCALAR));
         let handle = Constraint { model: self.id, block: self.constraints.len(), layout };
-        if let (true, Ok(slack)) = (self.admit(name, &slack), slack.0) {
-            self.constraints.push(Membership { name: name.to_owned(), cone, slack });
+        for (_, side) in &sides {
+            if !self.admit(name, side) {
+                return handle;
+            }
         }
+        let sides = sides.into_iter().filter_map(|(sign, side)| Some((sign, side.0.ok()?))).collect();
+        self.constraints.push(Membership { name: name.to_owned(), cone, sides });
         handle
     }
-}
-
-/// −(left + sign · right).
-fn slack(left: &Affine, sign: f64, right: &Affine) -> Result<Affine, Mistake> {
-    Ok(left.combine(sign, right, Spread::OverAnything)?.into_scaled(-1.0))
 }
 
 /// The three arguments as the rows of one matrix, with scalars spread.

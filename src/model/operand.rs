@@ -5,7 +5,6 @@ use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub, SubAssign};
 use faer::{Col, ColRef, Mat, MatRef};
 use sprs::{CsMat, CsMatI, CsMatViewI, SpIndex};
 
-use super::affine::Affine;
 use super::{Expr, Mistake, Shape};
 use crate::linalg::{SharedMatrix, from_entries};
 
@@ -26,14 +25,14 @@ pub trait Operand: Sized {
 
     /// The product self · right.
     #[track_caller]
-    fn premultiply(self, right: &Expr) -> Expr {
-        self.into_expr().zip(right, Affine::product)
+    fn premultiply(self, right: Expr) -> Expr {
+        self.into_expr().times(right)
     }
 
     /// The product left · self.
     #[track_caller]
-    fn postmultiply(self, left: &Expr) -> Expr {
-        left.zip(&self.into_expr(), Affine::product)
+    fn postmultiply(self, left: Expr) -> Expr {
+        left.times(self.into_expr())
     }
 }
 
@@ -83,7 +82,7 @@ macro_rules! dense_matrices {
                 Expr::from_fn(matrix.nrows(), matrix.ncols(), |i, j| matrix[(i, j)])
             }
 
-            fn premultiply(self, right: &Expr) -> Expr {
+            fn premultiply(self, right: Expr) -> Expr {
                 let $this = &self;
                 right.premultiplied(self.as_ref(), $shared)
             }
@@ -109,15 +108,15 @@ macro_rules! sparse_matrices {
                 Ok(self.to_other_types())
             }
 
-            fn premultiply(self, right: &Expr) -> Expr {
-                match is_scaling(self.shape(), right) {
+            fn premultiply(self, right: Expr) -> Expr {
+                match is_scaling(self.shape(), &right) {
                     true => self.into_expr() * right,
                     false => right.map(|x| x.premultiplied(self.view())),
                 }
             }
 
-            fn postmultiply(self, left: &Expr) -> Expr {
-                match is_scaling(self.shape(), left) {
+            fn postmultiply(self, left: Expr) -> Expr {
+                match is_scaling(self.shape(), &left) {
                     true => left * self.into_expr(),
                     false => left.t().map(|x| x.premultiplied(self.transpose_view())).t(),
                 }
@@ -155,21 +154,21 @@ macro_rules! expression_on_the_left {
             type Output = Expr;
             #[track_caller]
             fn mul(self, right: T) -> Expr {
-                right.postmultiply(&self.into_expr())
+                right.postmultiply(self.into_expr())
             }
         }
 
         impl Div<f64> for $expr {
             type Output = Expr;
             fn div(self, divisor: f64) -> Expr {
-                self.map(|x| Ok(x.clone().into_scaled(divisor.recip())))
+                self.into_expr().scaled(divisor.recip())
             }
         }
 
         impl Neg for $expr {
             type Output = Expr;
             fn neg(self) -> Expr {
-                self.map(|x| Ok(x.clone().into_scaled(-1.0)))
+                self.into_expr().scaled(-1.0)
             }
         }
     )*};
@@ -217,7 +216,7 @@ macro_rules! data_on_the_left {
             type Output = Expr;
             #[track_caller]
             fn mul(self, right: $expr) -> Expr {
-                self.premultiply(&right.into_expr())
+                self.premultiply(right.into_expr())
             }
         }
     };

@@ -24,9 +24,15 @@ pub struct Solution {
 }
 
 impl Solution {
-    pub(super) fn new(declared: Declared, parameters: Vec<f64>, program: &Program, outcome: Outcome) -> Self {
+    pub(super) fn new(
+        declared: Declared,
+        parameters: Vec<f64>,
+        program: &Program,
+        outcome: Outcome,
+        conflict: Vec<String>,
+    ) -> Self {
         let block_rows = program.spans().take(declared.constraints).map(|(_, rows)| rows).collect();
-        Self { declared, parameters, block_rows, conflict: outcome.conflict(program), outcome }
+        Self { declared, parameters, block_rows, conflict, outcome }
     }
 
     /// The verdict.
@@ -44,7 +50,7 @@ impl Solution {
         &self.outcome
     }
 
-    /// If infeasible, the names of the constraints that the proof involves.
+    /// If infeasible, the names of constraints that cannot hold together; see [`conflict`](crate::solver::conflict).
     pub fn conflict(&self) -> &[String] {
         &self.conflict
     }

@@ -8,7 +8,7 @@ use super::{Field, Kind, Report};
 use crate::format::mps::{Mps, Origin};
 use crate::linalg::svec;
 use crate::program::{Cone, Program, Status};
-use crate::solver::{Settings, solve};
+use crate::solver::{Settings, conflict, solve};
 
 impl Kind for Mps {
     fn name(&self) -> &'static str {
@@ -68,7 +68,9 @@ impl Kind for Program {
         let mut report = Report::of(self.name(), &outcome);
         let vector = |x: &[f64]| Field::Map(vec![("x".to_owned(), Field::Numbers(x.to_vec()))]);
         match outcome.status {
-            Status::Infeasible => report.fields.push(("conflict", Field::names(outcome.conflict(self)))),
+            Status::Infeasible => {
+                report.fields.push(("conflict", Field::names(conflict(self, &outcome, settings))))
+            }
             Status::Unbounded => {
                 report.fields.extend([("variables", vector(&outcome.x)), ("ray", vector(&outcome.ray))])
             }

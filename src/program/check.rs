@@ -133,8 +133,9 @@ impl<'a> Check<'a> {
             relative(r.value[j], yardstick(r.terms[j], program.q[j], unit))
         }));
 
-        // Far-off bounds inflate the units; the point itself shows when they have.
-        let reach = units.map_or(0.0, |_| self.reach(x).min(1.0));
+        // Far-off bounds inflate the units; the point itself shows when they have, unless it is the origin.
+        let least_reach = |units: &Units| 1.0 / (CEILING * largest(units.variable.iter().copied()).max(1.0));
+        let reach = units.map_or(0.0, |units| self.reach(x).max(least_reach(units)).min(1.0));
         let row_unit = |i: usize| units.map_or(0.0, |units| reach * units.slack[i]);
         let sizes = program.b().enumerate().map(|(i, b)| yardstick(s.terms[i], b, row_unit(i)));
         let mut inward: Vec<f64> = sizes.collect();

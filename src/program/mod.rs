@@ -11,6 +11,7 @@ mod block;
 mod check;
 mod cone;
 mod outcome;
+mod polish;
 mod rays;
 mod units;
 mod validate;

@@ -5,6 +5,7 @@
 //! should be zero, so small entries are cleared first, the boldest clearing that still passes.
 
 use super::check::Sums;
+use super::polish::polish;
 use super::{Certificate, Check, Cone};
 use crate::linalg::{abs_dot, dot, largest, relative};
 
@@ -12,6 +13,8 @@ use crate::linalg::{abs_dot, dot, largest, relative};
 const RESIDUAL: f64 = 1e-10;
 /// The margin must beat the residual, or rounding, by this factor.
 const SAFETY: f64 = 1e3;
+/// A Farkas vector that misses by less than this is refined and tried again.
+const WORTH_POLISHING: f64 = 1e-2;
 /// Shares of the largest entry, in units, below which entries are tried as noise.
 const NOISE: [f64; 7] = [1e-2, 1e-4, 1e-6, 1e-8, 1e-10, 1e-13, 0.0];
 
@@ -33,15 +36,12 @@ impl Check<'_> {
     pub fn infeasibility(&self, z: &[f64]) -> Option<(Vec<f64>, Certificate)> {
         let program = self.program;
         let b: Vec<f64> = program.b().map(|b| if b.is_finite() { b } else { 0.0 }).collect();
-        if !(dot(&b, z) < 0.0) {
+        if dot(&b, z) >= 0.0 {
             return None;
         }
         let units: Vec<f64> = self.units().slack.iter().map(|unit| unit.recip()).collect();
         let whole = cleared(z, &units, 0.0);
-        NOISE.into_iter().find_map(|noise| {
-            let kept = self.dual_sizes(&cleared(z, &units, noise));
-            let mut z: Vec<f64> =
-                whole.iter().zip(kept).map(|(&z, size)| if size > 0.0 { z } else { 0.0 }).collect();
+        let measure = |mut z: Vec<f64>| {
             self.enter_dual_cone(&mut z);
             let sizes = self.dual_sizes(&z);
             let mut sums = Sums::zeros(program.variables());
@@ -49,8 +49,24 @@ impl Check<'_> {
                 sums.value[j] += a * z[i];
                 sums.terms[j] += a.abs() * sizes[i];
             });
-            let margin = relative(-dot(&b, &z), abs_dot(&b, &z));
-            verdict(sums.worst(), margin).map(|certificate| (z, certificate))
+            (sums.worst(), relative(-dot(&b, &z), abs_dot(&b, &z)), z)
+        };
+        let mut close_misses = Vec::new();
+        for noise in NOISE {
+            let kept = self.dual_sizes(&cleared(z, &units, noise));
+            let (residual, margin, z) =
+                measure(whole.iter().zip(kept).map(|(&z, size)| if size > 0.0 { z } else { 0.0 }).collect());
+            if let Some(certificate) = verdict(residual, margin) {
+                return Some((z, certificate));
+            }
+            if residual < WORTH_POLISHING && margin > 0.0 && close_misses.last() != Some(&z) {
+                close_misses.push(z);
+            }
+        }
+        close_misses.into_iter().find_map(|z| {
+            let (residual, margin, z) =
+                measure(polish(program, &self.units().slack, &z, &self.dual_sizes(&z)));
+            verdict(residual, margin).map(|certificate| (z, certificate))
         })
     }
 
@@ -58,7 +74,7 @@ impl Check<'_> {
     /// The program is unbounded if it is also feasible.
     pub fn unboundedness(&self, x: &[f64]) -> Option<(Vec<f64>, Certificate)> {
         let program = self.program;
-        if !(dot(&program.q, x) < 0.0) {
+        if dot(&program.q, x) >= 0.0 {
             return None;
         }
         NOISE.into_iter().find_map(|noise| {

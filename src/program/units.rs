@@ -97,9 +97,15 @@ impl Units {
         let objective = self.objective.max(program.varying_cost(x).abs());
         let raised = self.variable.iter().zip(x).map(|(unit, x)| unit.max(x.abs()));
         let Self { mut variable, mut slack, .. } = Self::from_variables(program, raised.collect(), objective);
-        let mut price: Vec<f64> = self.slack.iter().zip(z).map(|(unit, z)| z.abs().max(self.objective / unit)).collect();
+        let mut price: Vec<f64> =
+            self.slack.iter().zip(z).map(|(unit, z)| z.abs().max(self.objective / unit)).collect();
         program.cones().for_each(|(cone, rows)| cone.tie(&mut price[rows]));
-        let mut cost: Vec<f64> = program.q.iter().zip(&self.variable).map(|(q, unit)| q.abs().max(self.objective / unit)).collect();
+        let mut cost: Vec<f64> = program
+            .q
+            .iter()
+            .zip(&self.variable)
+            .map(|(q, unit)| q.abs().max(self.objective / unit))
+            .collect();
         program.p_entries().for_each(|(i, j, p)| cost[i] = cost[i].max(p.abs() * variable[j]));
         program.a_entries().for_each(|(i, j, a)| cost[j] = cost[j].max(a.abs() * price[i]));
         let sizes = variable.iter_mut().zip(cost).chain(slack.iter_mut().zip(price));

@@ -17,7 +17,8 @@ enum View {
 }
 
 /// The attempts on each backend, with the accuracy asked of it as a share of the tolerance.
-const ATTEMPTS: [(View, f64); 4] = [(View::Wanted, 1e-3), (View::Balanced, 1e-5), (View::Unwanted, 1e-5), (View::Balanced, 1e-7)];
+const ATTEMPTS: [(View, f64); 4] =
+    [(View::Wanted, 1e-3), (View::Balanced, 1e-5), (View::Unwanted, 1e-5), (View::Balanced, 1e-7)];
 
 /// As a last resort OSQP either succeeds soon or not at all.
 #[cfg(feature = "osqp")]
@@ -51,6 +52,11 @@ impl CheckedSolver {
     pub fn with_backends(backends: Vec<Box<dyn Backend>>, settings: &Settings) -> Result<Self, SolveError> {
         settings.validate()?;
         Ok(Self { backends, settings: settings.clone() })
+    }
+
+    /// The settings of its solves.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
     }
 
     /// The first answer that passes the check, or else the best one as [`Status::Unverified`].
@@ -102,15 +108,22 @@ impl<'a> Search<'a> {
             let natural = self.check.units();
             let units = match view {
                 View::Balanced if self.best.x.is_empty() => continue,
-                View::Balanced => Some(Cow::Owned(natural.balanced_at(self.program, &self.best.x, &self.best.z))),
-                _ => ((view == View::Wanted) == backend.wants_equilibration()).then_some(Cow::Borrowed(natural)),
+                View::Balanced => {
+                    Some(Cow::Owned(natural.balanced_at(self.program, &self.best.x, &self.best.z)))
+                }
+                _ => ((view == View::Wanted) == backend.wants_equilibration())
+                    .then_some(Cow::Borrowed(natural)),
             };
             let goal = Goal {
+                retry: number,
                 accuracy: (share * self.settings.tolerance).max(f64::EPSILON),
-                objective_floor: natural.objective.min(1.0) / units.as_ref().map_or(1.0, |units| units.objective),
+                objective_floor: natural.objective.min(1.0)
+                    / units.as_ref().map_or(1.0, |units| units.objective),
             };
             let shown = units.as_ref().map(|units| units.rescale(self.program));
-            let run = |backend: &mut dyn Backend| backend.solve(shown.as_ref().unwrap_or(self.program), goal, &self.settings.monitor);
+            let run = |backend: &mut dyn Backend| {
+                backend.solve(shown.as_ref().unwrap_or(self.program), goal, &self.settings.monitor)
+            };
             let mut answer = if number == 0 { run(backend) } else { in_isolation(backend, run) };
             units.iter().for_each(|units| restore(&mut answer.claim, units));
             self.best.attempts += 1;

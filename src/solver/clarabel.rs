@@ -80,7 +80,8 @@ impl Clarabel {
         solver.set_termination_callback(move |info: &DefaultInfo<f64>| {
             let gap = goal.relative_gap(info.cost_primal, info.cost_dual, constant);
             let error = largest([info.res_primal, info.res_dual, gap]);
-            let progress = Progress { solver: NAME, step: info.iterations as usize, error, target: goal.accuracy };
+            let progress =
+                Progress { solver: NAME, step: info.iterations as usize, error, target: goal.accuracy };
             monitor.report(progress).is_some() || error <= goal.accuracy && info.ktratio <= 1.0
         });
         solver.solve();

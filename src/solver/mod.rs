@@ -2,6 +2,7 @@
 
 mod checked;
 mod clarabel;
+mod conflict;
 #[cfg(not(feature = "system-blas"))]
 mod lapack;
 #[cfg(feature = "osqp")]
@@ -13,6 +14,7 @@ pub use self::clarabel::Clarabel;
 #[cfg(feature = "osqp")]
 pub use self::osqp::Osqp;
 pub use checked::CheckedSolver;
+pub use conflict::conflict;
 pub use settings::{Choice, Settings};
 
 use crate::program::{Cone, Outcome, Program, ProgramError};
@@ -51,6 +53,8 @@ pub struct Goal {
     pub accuracy: f64,
     /// The gap is relative to the objective, or to this if the objective is smaller.
     pub objective_floor: f64,
+    /// How many attempts came before. A backend may use this to try other settings.
+    pub retry: usize,
 }
 
 impl Goal {

@@ -17,8 +17,9 @@ const NAME: &str = "osqp";
 const NO_BOUND: f64 = 1e30;
 /// OSQP has no callback, so it runs in rounds that each touch about this many matrix entries.
 const WORK_PER_ROUND: usize = 20_000_000;
-/// By default OSQP times its step-size updates by the clock, which does not repeat.
-const RHO_INTERVAL: u32 = 25;
+/// By default OSQP times its step-size updates by the clock, which does not repeat. Frequent updates
+/// are usually fastest, but can keep an LP from converging, so each retry waits longer between them.
+const RHO_INTERVALS: [u32; 4] = [25, 200, 1000, 5000];
 
 /// The OSQP backend. Between solves it keeps its factorisation, and starts from its last answer.
 pub struct Osqp {
@@ -48,14 +49,15 @@ impl Backend for Osqp {
         }
     }
 
-    fn solve(&mut self, program: &Program, Goal { accuracy, .. }: Goal, monitor: &Monitor) -> Answer {
+    fn solve(&mut self, program: &Program, Goal { accuracy, retry, .. }: Goal, monitor: &Monitor) -> Answer {
         let data = Stacked::new(program);
-        let mut problem = match self.prepare(&data) {
+        let interval = RHO_INTERVALS[retry.min(RHO_INTERVALS.len() - 1)];
+        let mut problem = match self.prepare(&data, interval) {
             Ok(problem) => problem,
             Err(error) => return Answer { claim: Claim::Failure(error.to_string()), iterations: 0 },
         };
         let round = WORK_PER_ROUND / (data.a.nnz() + data.p.nnz() + data.q.len());
-        problem.update_max_iter(round.min(self.iteration_limit).max(2 * RHO_INTERVAL as usize) as u32);
+        problem.update_max_iter(round.min(self.iteration_limit).max(2 * interval as usize) as u32);
         problem.update_eps_abs(accuracy);
         problem.update_eps_rel(accuracy);
         problem.update_eps_prim_inf(1e-3 * accuracy);
@@ -97,7 +99,7 @@ impl Osqp {
     }
 
     /// The old problem with the new data if they fit it, or else a new one.
-    fn prepare(&mut self, data: &Stacked) -> Result<Problem, osqp::SetupError> {
+    fn prepare(&mut self, data: &Stacked, interval: u32) -> Result<Problem, osqp::SetupError> {
         let upper: Vec<f64> = data.b.iter().map(|b| b.clamp(-NO_BOUND, NO_BOUND)).collect();
         let cones = data.cones.iter().flat_map(|&(cone, rows)| repeat_n(cone, rows));
         let bound_below = |(cone, &b): (Cone, &f64)| if cone == Cone::Zero { b } else { -NO_BOUND };
@@ -114,7 +116,7 @@ impl Osqp {
                 let settings = osqp::Settings::default()
                     .verbose(false)
                     .polish(true)
-                    .adaptive_rho_interval(Some(RHO_INTERVAL));
+                    .adaptive_rho_interval(Some(interval));
                 Problem::new(matrix(&data.p), &data.q, matrix(&data.a), &lower, &upper, &settings)
             }
         }

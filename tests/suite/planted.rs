@@ -57,7 +57,8 @@ fn complementary(rng: &mut Pcg64, cone: Cone) -> (Vec<f64>, Vec<f64>) {
             let rank = rng.random_range(1..side);
             let sizes: Vec<f64> = (0..side).map(|_| rng.random_range(0.2..2.0)).collect();
             let part = |ranks: std::ops::Range<usize>| {
-                let entry = |i, j| ranks.clone().map(|k| basis[(i, k)] * sizes[k] * basis[(j, k)]).sum::<f64>();
+                let entry =
+                    |i, j| ranks.clone().map(|k| basis[(i, k)] * sizes[k] * basis[(j, k)]).sum::<f64>();
                 svec::positions(side).map(|(i, j)| svec::weight(i, j) * entry(i, j)).collect()
             };
             (part(0..rank), part(rank..side))
@@ -88,7 +89,9 @@ pub fn planted(class: Class, decades: f64, seed: u64) -> Planted {
     let is_free: Vec<bool> = cones.iter().flat_map(|&cone| vec![cone == Cone::Zero; cone.size()]).collect();
     // With its complement added, a point of a self-dual cone lies inside it.
     let inside = |fill: f64| -> Vec<f64> {
-        (0..s.len()).map(|i| if is_free[i] { fill * z[i] } else { s[i] + z[i] + other_s[i] + other_z[i] }).collect()
+        (0..s.len())
+            .map(|i| if is_free[i] { fill * z[i] } else { s[i] + z[i] + other_s[i] + other_z[i] })
+            .collect()
     };
     let (m, density) = (s.len(), rng.random_range(0.3..1.0));
     let mut rows: Vec<Vec<f64>> = (0..m).map(|_| vector(rng, n, density)).collect();
@@ -99,7 +102,8 @@ pub fn planted(class: Class, decades: f64, seed: u64) -> Planted {
         (0..n).map(|j| rows.iter().zip(y).map(|(row, y)| row[j] * y).sum()).collect()
     };
 
-    let status = [Status::Infeasible, Status::Unbounded].get(seed as usize % 5).cloned().unwrap_or(Status::Optimal);
+    let status =
+        [Status::Infeasible, Status::Unbounded].get(seed as usize % 5).cloned().unwrap_or(Status::Optimal);
     let mut slack = s.clone();
     let mut q = vector(rng, n, 1.0);
     match status {
@@ -137,12 +141,21 @@ pub fn planted(class: Class, decades: f64, seed: u64) -> Planted {
     let mut block = |cone: &Cone| {
         let (e, range) = (scale(), first..first + cone.size());
         first = range.end;
-        let entries = range.clone().flat_map(|i| (0..n).map(move |j| (i, j))).map(|(i, j)| (i - range.start, j, e * rows[i][j] * d[j]));
+        let entries = range
+            .clone()
+            .flat_map(|i| (0..n).map(move |j| (i, j)))
+            .map(|(i, j)| (i - range.start, j, e * rows[i][j] * d[j]));
         let a = from_entries((cone.size(), n), entries.filter(|entry| entry.2 != 0.0));
-        Block::new(format!("from row {}", range.start), *cone, a, range.map(|i| e * (dot(&rows[i], &x) + slack[i])).collect())
+        Block::new(
+            format!("from row {}", range.start),
+            *cone,
+            a,
+            range.map(|i| e * (dot(&rows[i], &x) + slack[i])).collect(),
+        )
     };
     let blocks = cones.iter().map(&mut block).collect();
-    let p = svec::positions(n).map(|(i, j)| (i, j, d[i] * d[j] * factor.iter().map(|row| row[i] * row[j]).sum::<f64>()));
+    let p = svec::positions(n)
+        .map(|(i, j)| (i, j, d[i] * d[j] * factor.iter().map(|row| row[i] * row[j]).sum::<f64>()));
     let p = from_entries((n, n), p.filter(|entry| entry.2 != 0.0));
     let program = Program { p, ..Program::linear(q.iter().zip(&d).map(|(q, d)| q * d).collect(), blocks) };
     Planted { program, status, objective }

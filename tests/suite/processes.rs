@@ -11,7 +11,8 @@ use rand_pcg::Pcg64;
 type Pair = (f64, Vec<(usize, f64)>);
 
 fn process(states: usize, actions: usize, mut pair: impl FnMut(usize, usize) -> Pair) -> Mdp {
-    let (payoff, rows): (Vec<_>, Vec<_>) = (0..states * actions).map(|row| pair(row / actions, row % actions)).unzip();
+    let (payoff, rows): (Vec<_>, Vec<_>) =
+        (0..states * actions).map(|row| pair(row / actions, row % actions)).unzip();
     let entries = rows.iter().enumerate().flat_map(|(row, outcomes)| {
         let total: f64 = outcomes.iter().map(|(_, weight)| weight).sum();
         outcomes.iter().map(move |&(next, weight)| (row, next, weight / total))
@@ -24,7 +25,9 @@ fn process(states: usize, actions: usize, mut pair: impl FnMut(usize, usize) -> 
 /// Mixes fast.
 pub fn garnet(states: usize, seed: u64) -> Mdp {
     let mut rng = Pcg64::seed_from_u64(seed);
-    process(states, 8, |_, _| (rng.random(), (0..5).map(|_| (rng.random_range(0..states), rng.random())).collect()))
+    process(states, 8, |_, _| {
+        (rng.random(), (0..5).map(|_| (rng.random_range(0..states), rng.random())).collect())
+    })
 }
 
 /// Mixes slowly, and has a free absorbing goal at state 0.
@@ -40,7 +43,10 @@ pub fn grid(side: usize, seed: u64) -> Mdp {
         };
         match state {
             0 => (0.0, vec![(0, 1.0)]),
-            _ => (rng.random_range(0.5..1.5), vec![(step(action), 0.8), (step(action + 1), 0.1), (step(action + 3), 0.1)]),
+            _ => (
+                rng.random_range(0.5..1.5),
+                vec![(step(action), 0.8), (step(action + 1), 0.1), (step(action + 3), 0.1)],
+            ),
         }
     })
 }
@@ -48,7 +54,8 @@ pub fn grid(side: usize, seed: u64) -> Mdp {
 /// A birth-death chain with a choice of service rates.
 pub fn queue(states: usize) -> Mdp {
     process(states, 3, |length, speed| {
-        let moves = vec![((length + 1).min(states - 1), 1.0), (length.saturating_sub(1), 0.5 + 0.4 * speed as f64)];
+        let moves =
+            vec![((length + 1).min(states - 1), 1.0), (length.saturating_sub(1), 0.5 + 0.4 * speed as f64)];
         (length as f64 / 100.0 + (speed * speed) as f64, moves)
     })
 }
@@ -65,10 +72,12 @@ pub fn ring(states: usize) -> Mdp {
 pub fn shuffled(mdp: &Mdp, seed: u64) -> (Mdp, Vec<usize>) {
     let mut label: Vec<usize> = (0..mdp.states().count()).collect();
     label.shuffle(&mut Pcg64::seed_from_u64(seed));
-    let entries: Vec<_> = mdp.transitions().iter().map(|(&p, (row, next))| (row as usize, label[next as usize], p)).collect();
+    let entries: Vec<_> =
+        mdp.transitions().iter().map(|(&p, (row, next))| (row as usize, label[next as usize], p)).collect();
     let transitions = from_entries(mdp.transitions().shape(), entries.into_iter());
     let state = (0..label.len()).flat_map(|state| vec![label[state]; mdp.pairs(state).len()]).collect();
-    let arrays = PairArrays { transitions, state, action: None, payoff: mdp.costs().to_vec(), sense: Sense::Minimize };
+    let arrays =
+        PairArrays { transitions, state, action: None, payoff: mdp.costs().to_vec(), sense: Sense::Minimize };
     (Mdp::from_arrays(arrays).unwrap(), label)
 }
 
@@ -83,7 +92,8 @@ pub fn ragged(states: usize, seed: u64) -> Mdp {
             let weights: Vec<f64> = (0..rng.random_range(1..5)).map(|_| rng.random_range(0.1..1.0)).collect();
             for weight in &weights {
                 let names = [state, action, rng.random_range(0..states)].map(|number| number.to_string());
-                let (chance, payoff) = (weight / weights.iter().sum::<f64>(), size * rng.random_range(-1.0..2.0));
+                let (chance, payoff) =
+                    (weight / weights.iter().sum::<f64>(), size * rng.random_range(-1.0..2.0));
                 let transition = Transition::new(&names[0], &names[1], &names[2], chance, payoff);
                 builder.add(Transition { terminated: rng.random_bool(ending), ..transition }).unwrap();
             }

@@ -103,7 +103,7 @@ impl<'a> Evaluator<'a> {
         if let Some(envelope) =
             Envelope::within(SMALL_WORK.max(self.allowance * sweep_work), dynamics, request.policy, order)
         {
-            envelope.solve(dynamics, discount, request.policy, order, residual, value);
+            envelope.solve(dynamics, discount, request.policy, residual, value);
             residual.fill(0.0);
             return Ending::Tracked;
         }
