@@ -5,6 +5,7 @@
 //! | State an LP, QP or SDP as a paper does | [`Model`] |
 //! | Solve a Markov decision process | [`mdp`] |
 //! | Solve a file, as the command line does | [`problem::Problem`] |
+//! | Pin an answer in a test | [`snapshot`] |
 //! | Hand over conic data, or add a solver | [`program`], [`solver`] |
 //!
 //! `optimal`, `infeasible` and `unbounded` are said only after a [check](program::Check) on your own
@@ -19,6 +20,7 @@ pub mod model;
 pub mod problem;
 pub mod program;
 pub mod progress;
+pub mod snapshot;
 pub mod solver;
 
 pub use model::{Expr, Model};

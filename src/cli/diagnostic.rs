@@ -22,14 +22,14 @@ pub(super) fn show(failure: &Failure) {
 /// The marked line, without the message that miette puts above it.
 fn marked(error: &InputError) -> Option<String> {
     let excerpt = error.excerpt.as_ref()?;
-    let line = excerpt.text.lines().nth(error.line? - 1)?;
-    if line.len().max(excerpt.span.len()) > LONGEST_EXCERPT {
+    let shown = excerpt.text.lines().skip(error.line?.saturating_sub(2)).take(3);
+    if shown.map(str::len).sum::<usize>().max(excerpt.span.len()) > LONGEST_EXCERPT {
         return None;
     }
     let diagnostic = MietteDiagnostic::new("").with_label(LabeledSpan::underline(excerpt.span.clone()));
     let source = NamedSource::new(error.path.display().to_string(), excerpt.text.clone());
     let mut drawing = String::new();
-    let handler = GraphicalReportHandler::new().with_context_lines(0);
+    let handler = GraphicalReportHandler::new().with_context_lines(1);
     handler.render_report(&mut drawing, Report::new(diagnostic).with_source_code(source).as_ref()).ok()?;
     Some(
         drawing

@@ -1,6 +1,8 @@
 //! The `bellcone` command: arguments in, an exit code out.
 
+mod check;
 mod diagnostic;
+mod export;
 mod output;
 mod solve;
 mod summary;
@@ -26,7 +28,7 @@ const THREAD_LIMIT: usize = 1024;
 #[command(
     name = "bellcone",
     version,
-    after_help = "Exit codes: 0 optimal, 1 infeasible or unbounded, 2 bad input, 3 unverified."
+    after_help = "Exit codes: 0 optimal, 1 infeasible or unbounded (check: a difference), 2 bad input, 3 unverified."
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -37,6 +39,12 @@ struct Arguments {
 enum Command {
     /// Solve a problem and check the answer
     Solve(solve::Solve),
+    /// Write the convex program behind a problem in a standard format
+    Export(export::Export),
+    /// Compare solutions with their snapshots
+    Check(check::Check),
+    /// Print the JSON Schema of problem files
+    Schema,
 }
 
 /// The options of any command that solves.
@@ -106,6 +114,9 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
     };
     let ending = match arguments.command {
         Command::Solve(command) => command.run(),
+        Command::Export(command) => command.run(),
+        Command::Check(command) => command.run(),
+        Command::Schema => output::print(|out| writeln!(out, "{:#}", crate::problem::schema())).map(|()| 0),
     };
     ending.unwrap_or_else(|failure| {
         diagnostic::show(&failure);

@@ -15,7 +15,7 @@ use crate::program::Status;
 
 #[derive(Args)]
 pub(super) struct Solve {
-    /// A problem file (.toml, .json) or a program (.mps, .qps, .dat-s)
+    /// A problem file (.toml, .json) or a program (.mps, .qps, .dat-s, .cbf), perhaps with .gz
     file: PathBuf,
     /// Print the whole result as JSON, and not a summary
     #[arg(long)]

@@ -1,4 +1,4 @@
-//! NumPy's `.npz` archives, and the SciPy sparse matrices in them.
+//! NumPy's `.npy` arrays and `.npz` archives, and the SciPy sparse matrices in them.
 
 use std::fmt::Display;
 use std::fs::File;
@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use bytemuck::Pod;
-use npyz::{DType, Endianness, NpyHeader, TypeChar};
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 use sprs::CsMatI;
 use zip::ZipArchive;
 
@@ -104,6 +104,37 @@ fn convert<S: Pod, T: Entry>(
     Ok(entries)
 }
 
+/// An array of any shape.
+#[derive(Clone, Debug)]
+pub struct Array {
+    /// The length of each axis.
+    pub shape: Vec<usize>,
+    /// Whether the first index runs fastest, as in Fortran.
+    pub is_by_columns: bool,
+    /// The entries.
+    pub values: Vec<f64>,
+}
+
+impl Array {
+    /// Reads an `.npy` file.
+    pub fn read(path: &Path) -> Result<Self, InputError> {
+        let mut file =
+            File::open(path).map_err(|error| InputError::new(path, format!("cannot be read: {error}")))?;
+        let header = NpyHeader::from_reader(&mut file)
+            .map_err(|error| InputError::new(path, format!("not an .npy file: {error}")))?;
+        Self::after(&header, &mut file).map_err(|cause| InputError::new(path, cause))
+    }
+
+    fn after(header: &NpyHeader, mut source: &mut dyn Read) -> Result<Self, String> {
+        let shape = header.shape().iter().map(|&length| length as usize).collect();
+        Ok(Self {
+            shape,
+            is_by_columns: header.order() == Order::Fortran,
+            values: entries(header, &mut source)?,
+        })
+    }
+}
+
 /// An open `.npz` file.
 pub struct Archive {
     path: PathBuf,
@@ -144,6 +175,22 @@ impl Archive {
             },
         );
         result.map_err(|cause| self.error(format!("array `{name}`: {cause}")))
+    }
+
+    /// The archive's one array.
+    pub fn only_array(&mut self) -> Result<Array, InputError> {
+        let names: Vec<String> = (0..self.zip.len())
+            .filter_map(|index| {
+                Some(self.zip.by_index(index).ok()?.enclosed_name()?.file_stem()?.to_str()?.to_owned())
+            })
+            .collect();
+        match names.as_slice() {
+            [name] => self.read(name, Array::after),
+            _ => Err(self.error(format!(
+                "expected one array or a sparse matrix, but there are: {}",
+                names.join(", ")
+            ))),
+        }
     }
 
     /// An array that is flat, or has a single row or column.

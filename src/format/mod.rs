@@ -1,21 +1,31 @@
 //! File formats, one module each.
 
 pub mod arrays;
+pub mod cbf;
 mod error;
+pub mod export;
+pub mod matrices;
+pub mod matrix_market;
 pub mod mps;
 pub mod sdpa;
 pub mod table;
 mod text;
 pub mod transitions;
+mod words;
 
 pub use error::{Excerpt, InputError};
 pub use text::{FILE_LIMIT, Text};
 
 use std::path::Path;
 
-/// The file's extension in lower case.
+fn is_compressed(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gz"))
+}
+
+/// The file's extension in lower case, under any `.gz`.
 pub(crate) fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+    let plain = path.file_stem().filter(|_| is_compressed(path)).map_or(path, Path::new);
+    plain.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 /// The candidate that `word` most resembles, if any comes close.

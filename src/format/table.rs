@@ -1,7 +1,9 @@
 //! Delimited tables as people save them: any usual separator, decimal commas, blank rows, a title on top.
 
 use std::cell::Cell;
+use std::cmp::Reverse;
 use std::fmt::Display;
+use std::ops::Range;
 
 use csv::{Reader, ReaderBuilder, StringRecord};
 
@@ -15,6 +17,7 @@ const HEADER_LINES: usize = 100;
 pub struct Table<'a> {
     text: &'a Text,
     reader: Reader<&'a [u8]>,
+    separator: u8,
     /// Where the reader's input begins in the text.
     start: usize,
     header: Vec<String>,
@@ -33,6 +36,16 @@ struct Decimals {
 
 fn reader(text: &str, separator: u8) -> Reader<&[u8]> {
     ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
+}
+
+/// The cells of one line.
+fn cells(line: &str, separator: u8) -> Vec<String> {
+    let record = reader(line, separator).records().next().and_then(Result::ok).unwrap_or_default();
+    record
+        .iter()
+        .filter(|cell| separator != b' ' || !cell.is_empty())
+        .map(|cell| unpadded(cell).to_owned())
+        .collect()
 }
 
 /// A cell without padding, nor the quotes that padding hid from the reader.
@@ -55,23 +68,52 @@ impl<'a> Table<'a> {
             .take(HEADER_LINES)
             .flat_map(|(start, line)| SEPARATORS.map(|separator| (start, line, separator)));
         let known_cells = |&(_, line, separator): &(usize, &str, u8)| {
-            let cells = reader(line, separator).records().next().and_then(Result::ok).unwrap_or_default();
-            std::cmp::Reverse(cells.iter().filter(|cell| is_known(&simplified(cell))).count())
+            Reverse(cells(line, separator).iter().filter(|cell| is_known(&simplified(cell))).count())
         };
         let (start, _, separator) =
             candidates.min_by_key(known_cells).ok_or_else(|| text.error("the file is empty"))?;
-        let reader = reader(&text.as_str()[start..], separator);
-        let mut table = Self {
-            text,
-            reader,
-            start,
-            header: Vec::new(),
-            row: StringRecord::new(),
-            decimals: Cell::default(),
-        };
+        let mut table = Self::at(text, start, separator);
         table.read_row()?;
         table.header = table.row.iter().map(|name| unpadded(name).to_owned()).collect();
         Ok(table)
+    }
+
+    /// Opens a table of numbers at its first row that has one, and gives the columns that hold them.
+    pub fn of_numbers(text: &'a Text) -> Result<(Self, Range<usize>), InputError> {
+        let is_number = |cell: &String| spelt_number(cell).is_some();
+        let mut above = None;
+        for (start, line) in text.lines().take(HEADER_LINES) {
+            let split = |separator| (separator, cells(line, separator));
+            // The right separator leaves a number in every cell but perhaps the first.
+            let fit = |(_, cells): &(u8, Vec<String>)| {
+                let numbers = cells.iter().filter(|cell| is_number(cell)).count();
+                let words = cells.iter().filter(|cell| !cell.is_empty()).count() - numbers;
+                (numbers == 0, words, Reverse(numbers))
+            };
+            let (separator, first) = SEPARATORS.into_iter().map(split).min_by_key(fit).unwrap_or_default();
+            let is_labelled =
+                above.is_some_and(|above| cells(above, separator).first().is_some_and(String::is_empty));
+            let is_corner = first.first().is_some_and(String::is_empty) && above.is_none();
+            let is_data = first.iter().skip(usize::from(is_labelled)).take(1).any(is_number);
+            if is_corner
+                || !is_data && 2 * first.iter().filter(|cell| is_number(cell)).count() < first.len().max(1)
+            {
+                above = Some(line).filter(|_| first.iter().any(|cell| !cell.is_empty())).or(above);
+                continue;
+            }
+            let width = first.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+            let header = (1..=width).map(|column| column.to_string()).collect();
+            return Ok((
+                Self { header, ..Self::at(text, start, separator) },
+                usize::from(is_labelled)..width,
+            ));
+        }
+        Err(text.error("there are no numbers"))
+    }
+
+    fn at(text: &'a Text, start: usize, separator: u8) -> Self {
+        let (reader, row) = (reader(&text.as_str()[start..], separator), StringRecord::new());
+        Self { text, reader, separator, start, header: Vec::new(), row, decimals: Cell::default() }
     }
 
     /// The names of the columns, as written.
@@ -98,7 +140,9 @@ impl<'a> Table<'a> {
             let is_blank = |cell: &str| cell.trim_start().is_empty();
             if !self.row.iter().skip(self.header.len()).all(is_blank) {
                 let (cells, columns) = (self.row.len(), self.header.len());
-                return Err(self.error(format!("the row has {cells} cells, but the header has {columns}")));
+                return Err(
+                    self.error(format!("the row has {cells} cells, but the table has {columns} columns"))
+                );
             }
             if !self.row.iter().all(is_blank) {
                 return Ok(true);
@@ -113,7 +157,14 @@ impl<'a> Table<'a> {
     }
 
     fn read_row(&mut self) -> Result<bool, InputError> {
-        self.reader.read_record(&mut self.row).map_err(|error| self.text.error(error))
+        let is_read = self.reader.read_record(&mut self.row).map_err(|error| self.text.error(error))?;
+        // Columns that are aligned with spaces have any number between them.
+        if self.separator == b' ' {
+            let position = self.row.position().cloned();
+            self.row = self.row.iter().filter(|cell| !cell.is_empty()).collect();
+            self.row.set_position(position);
+        }
+        Ok(is_read)
     }
 
     /// Where the present row begins in the text.

@@ -6,7 +6,9 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::{Excerpt, InputError};
+use flate2::read::MultiGzDecoder;
+
+use super::{Excerpt, InputError, is_compressed};
 
 /// The most bytes in one text file.
 pub const FILE_LIMIT: u64 = 4_000_000_000;
@@ -27,7 +29,7 @@ impl Text {
         Self { path: path.into(), content }
     }
 
-    /// Reads a file.
+    /// Reads a file, through gzip if its name ends in `.gz`.
     pub fn read(path: &Path) -> Result<Self, InputError> {
         let bytes = bytes(path).map_err(|error| InputError::new(path, format!("cannot be read: {error}")))?;
         String::from_utf8(bytes).map(|content| Self::new(path, content)).map_err(|error| {
@@ -50,7 +52,12 @@ impl Text {
     /// Each line that is not blank, with the offset at which it starts.
     pub(crate) fn lines(&self) -> impl Iterator<Item = (usize, &str)> {
         let lines = self.content.split(['\n', '\r']).filter(|line| !line.trim_start().is_empty());
-        lines.map(|line| (line.as_ptr() as usize - self.content.as_ptr() as usize, line))
+        lines.map(|line| (self.offset_of(line), line))
+    }
+
+    /// Where a part of this text begins.
+    pub(super) fn offset_of(&self, part: &str) -> usize {
+        part.as_ptr() as usize - self.content.as_ptr() as usize
     }
 
     /// An error about the whole file.
@@ -83,7 +90,9 @@ fn bytes(path: &Path) -> io::Result<Vec<u8>> {
     }
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(size as usize)?;
-    let length = file.take(FILE_LIMIT + 1).read_to_end(&mut bytes)?;
+    let source: Box<dyn Read> =
+        if is_compressed(path) { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+    let length = source.take(FILE_LIMIT + 1).read_to_end(&mut bytes)?;
     if length as u64 > FILE_LIMIT { Err(too_large()) } else { Ok(bytes) }
 }
 
@@ -91,17 +100,4 @@ fn bytes(path: &Path) -> io::Result<Vec<u8>> {
 fn line_after(bytes: &[u8]) -> usize {
     let count = |ending: u8| bytes.iter().filter(|&&byte| byte == ending).count();
     1 + count(b'\n').max(count(b'\r'))
-}
-
-/// A real number as optimisation formats write it, also with Fortran's `D` exponent. NaN is not one.
-pub(super) fn real(word: &str) -> Result<f64, String> {
-    let number = word.parse().or_else(|_| word.replace(['D', 'd'], "e").parse::<f64>());
-    number.ok().filter(|number| !number.is_nan()).ok_or_else(|| format!("`{word}` is not a number"))
-}
-
-/// Likewise, but infinities are refused too.
-pub(super) fn finite(word: &str) -> Result<f64, String> {
-    Some(real(word)?)
-        .filter(|number| number.is_finite())
-        .ok_or_else(|| format!("`{word}` is not a finite number"))
 }

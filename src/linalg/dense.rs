@@ -21,23 +21,38 @@ pub struct SharedMatrix(Arc<Storage>);
 
 #[derive(Debug)]
 enum Storage {
-    Columns(Mat<f64>),
-    Rows { width: usize, values: Vec<f64> },
+    Matrix(Mat<f64>),
+    /// Runs of `length` entries, each a row or each a column.
+    Runs {
+        length: usize,
+        are_rows: bool,
+        values: Vec<f64>,
+    },
 }
 
 impl SharedMatrix {
     /// Takes over `values` as rows of `width` entries, or gives `None` if they do not fill whole rows.
     pub fn from_rows(width: usize, values: Vec<f64>) -> Option<Self> {
-        let whole = values.len().checked_rem(width) == Some(0);
-        whole.then(|| Self(Arc::new(Storage::Rows { width, values })))
+        Self::from_runs(width, true, values)
+    }
+
+    /// Likewise for columns of `height` entries.
+    pub fn from_columns(height: usize, values: Vec<f64>) -> Option<Self> {
+        Self::from_runs(height, false, values)
+    }
+
+    fn from_runs(length: usize, are_rows: bool, values: Vec<f64>) -> Option<Self> {
+        let whole = values.len().checked_rem(length) == Some(0);
+        whole.then(|| Self(Arc::new(Storage::Runs { length, are_rows, values })))
     }
 
     /// A view of the entries.
     pub fn as_ref(&self) -> MatRef<'_, f64> {
         match &*self.0 {
-            Storage::Columns(matrix) => matrix.as_ref(),
-            Storage::Rows { width, values } => {
-                MatRef::from_row_major_slice(values, values.len() / width, *width)
+            Storage::Matrix(matrix) => matrix.as_ref(),
+            Storage::Runs { length, are_rows, values } => {
+                let columns = MatRef::from_column_major_slice(values, *length, values.len() / length);
+                if *are_rows { columns.transpose() } else { columns }
             }
         }
     }
@@ -45,7 +60,7 @@ impl SharedMatrix {
 
 impl From<Mat<f64>> for SharedMatrix {
     fn from(matrix: Mat<f64>) -> Self {
-        Self(Arc::new(Storage::Columns(matrix)))
+        Self(Arc::new(Storage::Matrix(matrix)))
     }
 }
 

@@ -5,7 +5,7 @@ mod dense;
 mod sparse;
 pub mod svec;
 
-pub(crate) use definite::{is_semidefinite, largest_clique};
+pub(crate) use definite::{is_semidefinite, largest_clique, square_root};
 pub use dense::SharedMatrix;
 pub(crate) use dense::{cholesky_in_place, symmetric_eigen};
 pub use sparse::from_entries;

@@ -111,9 +111,10 @@ impl<'a> Discounted<'a> {
         }
     }
 
-    /// Each pair's payoff plus the discounted value of what follows. Its error is within the solution's bound.
-    pub fn q_values(&self, solution: &Solution) -> Vec<f64> {
-        self.with_sign(self.operator().q_values(&self.with_sign(solution.value.clone())))
+    /// Each pair's payoff plus the discounted value of what follows. It is as accurate as `value`, which
+    /// must have an entry for each state.
+    pub fn q_values(&self, value: &[f64]) -> Vec<f64> {
+        self.with_sign(self.operator().q_values(&self.with_sign(value.to_vec())))
     }
 
     /// The occupancy of a solution's policy, which is an optimum of the [occupancy LP](Self::occupancy_lp).

@@ -56,7 +56,8 @@ fn plain_number(name: &str) -> Option<usize> {
 
 /// What decides whether two names are the same: pandas writes 1 as `1.0`, and R writes 100000 as `1e+05`.
 fn identity(name: &str) -> Cow<'_, str> {
-    let looks_real = name.ends_with('0') && name.contains('.') || name.contains("e+");
+    let looks_real =
+        name.contains('+') && name.contains(['e', 'E']) || name.ends_with('0') && name.contains('.');
     let whole =
         looks_real.then(|| name.parse::<f64>().ok()).flatten().filter(|x| x.fract() == 0.0 && x.abs() < 1e15);
     whole.map_or(name.into(), |number| (number as i64).to_string().into())

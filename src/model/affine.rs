@@ -93,6 +93,24 @@ impl Affine {
         fits.then_some(()).ok_or(Mistake::TooLarge { what: "entries", limit: ENTRY_LIMIT })
     }
 
+    /// Refuses at once a product of this many pairs of terms that would pass the limit, even once merged.
+    pub fn check_product(shape: Shape, factors: [&Self; 2], pairs: usize) -> Result<(), Mistake> {
+        if pairs <= TERM_LIMIT {
+            return Ok(());
+        }
+        let variables = factors
+            .into_iter()
+            .flat_map(|factor| (0..factor.shape.entries()).flat_map(|k| factor.flat(k)))
+            .map(|term| term.variable);
+        let (first, last) = variables
+            .filter(|&variable| variable != NONE)
+            .fold((NONE, 0), |(first, last), variable| (variable.min(first), variable.max(last)));
+        let merged = shape.entries().saturating_mul(last.saturating_sub(first) as usize + 2);
+        (merged <= TERM_LIMIT && pairs <= 100 * TERM_LIMIT)
+            .then_some(())
+            .ok_or(Mistake::TooLarge { what: "terms", limit: TERM_LIMIT })
+    }
+
     /// The terms of the k-th entry, without those of the dense parts.
     pub fn sparse_terms(&self, k: usize) -> &[Term] {
         &self.terms[self.offsets[k]..self.offsets[k + 1]]

@@ -79,6 +79,11 @@ impl Affine {
             return self.kron(right);
         }
         let shape = product_shape(self.shape, right.shape)?;
+        let pairs = (0..self.shape.columns).map(|k| {
+            let left: usize = (0..shape.rows).map(|i| self.at(i, k).count()).sum();
+            left.saturating_mul((0..shape.columns).map(|j| right.at(k, j).count()).sum())
+        });
+        Self::check_product(shape, [self, right], pairs.fold(0, usize::saturating_add))?;
         // Each entry runs over the nonzeros of its row or of its column, whichever are fewer.
         let is_used = |matrix: &Self, i, j| matrix.at(i, j).next().is_some();
         let inner = 0..self.shape.columns;

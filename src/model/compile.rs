@@ -161,7 +161,7 @@ impl Solver {
         let is_unset = |indices: &std::ops::Range<usize>| {
             self.parameters[indices.clone()].iter().any(|value| value.is_nan())
         };
-        if let Some((name, _)) = self.parameter_names.0.iter().find(|(_, indices)| is_unset(indices)) {
+        if let Some((name, ..)) = self.parameter_names.0.iter().find(|(_, indices, _)| is_unset(indices)) {
             return Err(ModelError::UnsetParameter(name.clone()));
         }
         let program = &mut self.program;

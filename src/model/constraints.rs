@@ -129,7 +129,8 @@ impl Model {
                 return handle;
             }
         }
-        let sides = sides.into_iter().filter_map(|(sign, side)| Some((sign, side.0.ok()?))).collect();
+        let sides: Vec<_> = sides.into_iter().filter_map(|(sign, side)| Some((sign, side.0.ok()?))).collect();
+        self.size += layout.length() + sides.iter().map(|(_, side)| side.terms.len()).sum::<usize>();
         self.constraints.push(Membership { name: name.to_owned(), cone, sides });
         handle
     }

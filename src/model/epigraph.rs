@@ -1,13 +1,10 @@
 //! Norms and quadratics as cones, through new variables that bound them from above.
 
-use faer::Mat;
-use sprs::CsMat;
-
 use super::affine::{NONE, Term};
 use super::convex::{Atom, Function};
 use super::{Convex, Expr, Model};
 use crate::block;
-use crate::linalg::{entries, from_entries, symmetric_eigen};
+use crate::linalg::{entries, square_root};
 use crate::program::Cone;
 
 /// The name of what the objective adds to a model.
@@ -43,8 +40,12 @@ impl Model {
             Function::Norm2 => self
                 .psd(name, block![[&t * Expr::eye(shape.rows), x], [x.t(), &t * Expr::eye(shape.columns)]]),
             Function::Quadratic(upper) => {
-                let cone = Cone::RotatedSecondOrder(shape.rows + 2);
-                self.constrain(name, cone, block![[&t], [0.5], [square_root(upper) * x]])
+                let factor = square_root(upper);
+                self.constrain(
+                    name,
+                    Cone::RotatedSecondOrder(factor.rows() + 2),
+                    block![[&t], [0.5], [factor * x]],
+                )
             }
         };
         t.sum()
@@ -88,23 +89,4 @@ impl Model {
 fn plain_variables(x: &Expr) -> Option<Vec<Term>> {
     let terms = x.affine().ok()?.single_terms()?;
     terms.iter().all(|term| term.variable != NONE && term.parameter == NONE).then(|| terms.to_vec())
-}
-
-/// F with F'F = Q, for the upper triangle of a positive semidefinite Q.
-fn square_root(upper: &CsMat<f64>) -> CsMat<f64> {
-    if entries(upper).all(|(i, j, _)| i == j) {
-        return upper.map(|value| value.sqrt());
-    }
-    // With a unit diagonal, the rounding of large eigenvalues does not swamp small variables.
-    let side = upper.rows();
-    let root: Vec<f64> = (0..side).map(|i| upper.get(i, i).map_or(0.0, |value| value.sqrt())).collect();
-    let (mut lower, mut vectors) = (Mat::zeros(side, side), Mat::zeros(side, side));
-    entries(upper)
-        .filter(|&(_, _, q)| q != 0.0)
-        .for_each(|(i, j, q)| lower[(j, i)] = q / (root[i] * root[j]));
-    let values =
-        symmetric_eigen(lower.as_ref(), Some(vectors.as_mut())).unwrap_or_else(|| vec![f64::NAN; side]);
-    let entry =
-        |k: usize, j: usize| (k, j, values[k].clamp(0.0, f64::MAX).sqrt() * vectors[(j, k)] * root[j]);
-    from_entries((side, side), (0..side * side).map(|index| entry(index / side, index % side)))
 }

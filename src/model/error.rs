@@ -57,7 +57,7 @@ pub enum Mistake {
     ScalarBesideMatrix(Shape),
     /// The product is not affine.
     #[error(
-        "a variable times a variable is not affine; `sum_squares` and `quad_form` give convex quadratics"
+        "a variable times a variable is not convex in general; `sum_squares` and `quad_form` give convex quadratics"
     )]
     VariableTimesVariable,
     /// The product is not affine in the parameters.

@@ -328,6 +328,7 @@ impl Affine {
     pub(super) fn kron(&self, inner: &Self) -> Result<Self, Mistake> {
         let Shape { rows, columns } = inner.shape;
         let shape = Shape::new(self.shape.rows * rows, self.shape.columns * columns);
+        Self::check_product(shape, [self, inner], self.terms.len().saturating_mul(inner.terms.len()))?;
         Self::build(shape, common_owner(self.owner, inner.owner)?, |out, i, j| {
             out.add_product(self.at(i / rows, j / columns), || inner.at(i % rows, j % columns));
         })

@@ -71,6 +71,7 @@ pub struct Model {
     variables: Names,
     parameters: Names,
     constraints: Vec<Membership>,
+    size: usize,
     sense: Sense,
     /// The function to minimise.
     cost: Convex,
@@ -79,11 +80,11 @@ pub struct Model {
 
 /// Names for runs of consecutive indices.
 #[derive(Clone, Debug, Default)]
-struct Names(Vec<(String, Range<usize>)>);
+struct Names(Vec<(String, Range<usize>, Layout)>);
 
 impl Names {
     fn count(&self) -> usize {
-        self.0.last().map_or(0, |(_, indices)| indices.end)
+        self.0.last().map_or(0, |(_, indices, _)| indices.end)
     }
 
     /// A matrix of fresh indices; mirrored entries of a symmetric one share theirs.
@@ -102,7 +103,7 @@ impl Names {
         let matrix = Affine::build(layout.shape(), owner, |out, i, j| {
             out.add(term(indices.start + layout.index(i, j)))
         });
-        self.0.push((name.to_owned(), indices));
+        self.0.push((name.to_owned(), indices, layout));
         matrix
     }
 }
@@ -146,6 +147,7 @@ impl Model {
             variables: Names::default(),
             parameters: Names::default(),
             constraints: Vec::new(),
+            size: 0,
             sense: Sense::Minimize,
             cost: 0.0.into(),
             first_error: None,
@@ -213,6 +215,27 @@ impl Model {
             self.admit(epigraph::OBJECTIVE, part);
         }
         (self.sense, self.cost) = (sense, cost);
+    }
+
+    /// The rows and the stored terms of the constraints so far.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// A name for each declared variable of the [`program`](Self::program), such as `X[0,1]`.
+    pub fn variable_names(&self) -> Vec<String> {
+        let mut names = vec![String::new(); self.variables.count()];
+        for (name, indices, layout) in &self.variables.0 {
+            let Shape { rows, columns } = layout.shape();
+            for (i, j) in (0..columns).flat_map(|j| (0..rows).map(move |i| (i, j))) {
+                names[indices.start + layout.index(i, j)] = match (rows, columns) {
+                    (1, 1) => name.clone(),
+                    (_, 1) => format!("{name}[{i}]"),
+                    _ => format!("{name}[{i},{j}]"),
+                };
+            }
+        }
+        names
     }
 
     /// The first mistake so far, if there was one.

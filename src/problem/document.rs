@@ -2,12 +2,16 @@
 
 use std::fmt::Display;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use serde::de::DeserializeOwned;
+use indexmap::IndexMap;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use toml::de::DeTable;
 
 use crate::format::{InputError, Text, extension, nearest};
+
+/// The most characters of an expression that a message quotes.
+const SNIPPET: usize = 60;
 
 pub(super) struct Document {
     text: Text,
@@ -34,9 +38,35 @@ impl Document {
         })
     }
 
-    /// A path that the file gives, which is relative to the file.
-    pub fn resolve(&self, path: &Path) -> PathBuf {
-        self.text.path().parent().unwrap_or(Path::new("")).join(path)
+    /// Whether the file parses, and has none of these tables.
+    pub fn lacks_all(&self, tables: &[&str]) -> bool {
+        let top = self.parse::<IndexMap<String, IgnoredAny>>();
+        let is_other_json = self.is_json && serde_json::from_str::<IgnoredAny>(self.text.as_str()).is_ok();
+        top.map_or(is_other_json, |top| !tables.iter().any(|&table| top.contains_key(table)))
+    }
+
+    /// An error about a stretch of the string under these nested keys.
+    pub fn error_within(
+        &self,
+        keys: &[&str],
+        string: &str,
+        part: Range<usize>,
+        cause: impl Display,
+    ) -> InputError {
+        let mut shown: String =
+            string.get(part.clone()).unwrap_or_default().trim().chars().take(SNIPPET).collect();
+        shown = if shown.is_empty() { String::new() } else { format!(" `{shown}`,") };
+        let place = string.get(..part.start).map_or(0, |before| before.chars().count()) + 1;
+        let cause = format!("at{shown} character {place}: {cause}");
+        // With escapes in the string, its bytes are not the file's.
+        let start =
+            self.span(keys).and_then(|span| Some(span.start + self.text.as_str()[span].find(string)?));
+        match start {
+            Some(start) => self
+                .text
+                .error_in(start + part.start..start + part.end, format!("`{}`, {cause}", keys.join("."))),
+            None => self.error(keys, cause),
+        }
     }
 
     /// An error about the value under these nested keys, or about the innermost table that is there.

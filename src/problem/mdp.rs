@@ -4,17 +4,23 @@ use std::error::Error;
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::document::Document;
 use super::{Field, Kind, Reading, Report};
+use crate::format::export::Named;
 use crate::format::{InputError, transitions};
+use crate::linalg::largest;
 use crate::mdp::{Discounted, Labels, Mdp, MdpError, Solution};
 use crate::program::{Reason, Status};
 use crate::solver::Settings;
 
+/// A snapshot counts an action as optimal if it loses at most this share of the largest value.
+const TIE: f64 = 1e-5;
+
 /// A finite Markov decision process.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct MdpTable {
     /// The `.csv` or `.npz` file of the transitions.
@@ -31,14 +37,14 @@ pub(super) struct MdpTable {
     outputs: Vec<Output>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 enum Criterion {
     #[default]
     Discounted,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "`start` must be a state, or a table of states and their weights")]
 enum Start {
     Name(String),
@@ -46,7 +52,7 @@ enum Start {
     Weights(IndexMap<String, f64>),
 }
 
-#[derive(PartialEq, Deserialize)]
+#[derive(PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Output {
     Q,
@@ -66,9 +72,7 @@ impl MdpTable {
         let discount = discount.ok_or_else(|| {
             document.error(&["mdp"], "give a `discount` below 1; undiscounted problems are not supported")
         })?;
-        let path = document.resolve(&transitions);
-        let mdp = transitions::read(&path, &mut reading.warnings)?;
-        reading.files.push(path);
+        let mdp = transitions::read(&reading.include(&transitions), &mut reading.warnings)?;
         let start = start
             .map(|start| start.weights(mdp.states()))
             .transpose()
@@ -127,7 +131,7 @@ impl MdpProblem {
             report.fields.push(("actions", actions));
         }
         if self.outputs.contains(&Output::Q) {
-            report.fields.push(("q", numbers(&problem.q_values(solution))));
+            report.fields.push(("q", numbers(&problem.q_values(&solution.value))));
         }
         if self.outputs.contains(&Output::Occupancy) {
             let occupancy = problem.occupancy(solution, settings);
@@ -158,6 +162,7 @@ impl Kind for MdpProblem {
             solver,
             iterations,
             certificate: Some(certificate),
+            unit: largest(solution.value.iter().copied()),
             ..Report::empty(self.name(), solution.status.clone())
         };
         self.add_outputs(&problem, &solution, settings, &mut report);
@@ -176,5 +181,33 @@ impl Kind for MdpProblem {
             ],
         );
         Ok(report)
+    }
+
+    /// Each state's value and all of its optimal actions, since the choice among those is arbitrary.
+    fn recorded(&self, report: &Report) -> Vec<(&'static str, Field)> {
+        let (mdp, Some(Field::Numbers(value)), Ok(problem)) =
+            (&self.mdp, report.field("value"), self.discounted())
+        else {
+            return Vec::new();
+        };
+        let q = problem.q_values(value);
+        let entry = |(state, &value): (usize, &f64)| {
+            let optimal = mdp.pairs(state).filter(|&pair| (q[pair] - value).abs() <= TIE * report.unit);
+            let mut actions: Vec<String> = optimal.map(|pair| mdp.action(state, pair).into_owned()).collect();
+            actions.sort();
+            let fields = vec![
+                ("value".to_owned(), Field::Number(value)),
+                ("actions".to_owned(), Field::names(actions)),
+            ];
+            (mdp.states().name(state).into_owned(), Field::Map(fields))
+        };
+        vec![("states", Field::Map(value.iter().enumerate().map(entry).collect()))]
+    }
+
+    fn program(&self) -> Result<Named, Box<dyn Error>> {
+        let (mdp, mut named) = (&self.mdp, Named::of_model(&self.discounted()?.manne_lp().model)?);
+        named.columns =
+            (0..mdp.states().count()).map(|state| format!("value[{}]", mdp.states().name(state))).collect();
+        Ok(named)
     }
 }

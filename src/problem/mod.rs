@@ -12,18 +12,22 @@
 mod document;
 mod field;
 mod mdp;
+mod program;
 mod report;
 mod standard;
 
 pub use field::Field;
 pub use report::{Report, Seconds};
 
+use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::format::{InputError, Text, extension, mps, sdpa};
+use crate::format::export::{Export, Named};
+use crate::format::{InputError, Text, cbf, extension, mps, sdpa};
 use crate::solver::Settings;
 use document::Document;
 
@@ -33,14 +37,33 @@ trait Kind: Send + Sync {
     fn name(&self) -> &'static str;
 
     /// The report, but for its times and the warnings from reading.
-    fn solve(&self, settings: &Settings) -> Result<Report, Box<dyn std::error::Error>>;
+    fn solve(&self, settings: &Settings) -> Result<Report, Box<dyn Error>>;
+
+    /// What a snapshot holds of an optimal report, beyond its objective.
+    fn recorded(&self, _report: &Report) -> Vec<(&'static str, Field)> {
+        Vec::new()
+    }
+
+    /// The convex program behind it.
+    fn program(&self) -> Result<Named, Box<dyn Error>>;
 }
 
-/// A problem file: one table, which names the kind.
-#[derive(Deserialize)]
+/// A bellcone problem file. It has one table, which names the kind of problem.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ProblemFile {
+    /// For editors: where this schema is.
+    #[serde(rename = "$schema")]
+    _schema: Option<String>,
     mdp: Option<mdp::MdpTable>,
+    program: Option<program::ProgramTable>,
+}
+
+const TABLES: [&str; 2] = ["mdp", "program"];
+
+/// The JSON Schema of problem files.
+pub fn schema() -> serde_json::Value {
+    schemars::schema_for!(ProblemFile).to_value()
 }
 
 /// What reading a problem gathers on the way.
@@ -48,6 +71,16 @@ struct ProblemFile {
 struct Reading {
     files: Vec<PathBuf>,
     warnings: Vec<String>,
+    /// The part of the time that went into building a model, which counts as solving.
+    modeling_seconds: f64,
+}
+
+impl Reading {
+    /// Notes a file that the problem file names, and gives its path from here.
+    fn include(&mut self, path: &Path) -> PathBuf {
+        self.files.push(self.files[0].parent().unwrap_or(Path::new("")).join(path));
+        self.files[self.files.len() - 1].clone()
+    }
 }
 
 /// A problem that has been read, ready to solve.
@@ -58,20 +91,32 @@ pub struct Problem {
 }
 
 impl Problem {
-    /// Reads a problem file (`.toml` or `.json`) with its data, or a program (`.mps`, `.qps` or `.dat-s`).
+    /// Reads a problem file (`.toml` or `.json`) with its data, or a program (`.mps`, `.qps`, `.dat-s`
+    /// or `.cbf`). Any of them may be compressed as `.gz`.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, InputError> {
         let (path, start) = (path.as_ref(), Instant::now());
-        let mut reading = Reading { files: vec![path.to_owned()], warnings: Vec::new() };
+        let mut reading = Reading { files: vec![path.to_owned()], ..Reading::default() };
         let kind: Box<dyn Kind> = match extension(path).as_str() {
             "toml" | "json" => {
                 let document = Document::read(path)?;
                 match document.parse()? {
-                    ProblemFile { mdp: Some(table) } => Box::new(table.load(&document, &mut reading)?),
-                    _ => return Err(InputError::new(path, "a problem file needs one table, [mdp]")),
+                    ProblemFile { mdp: Some(table), program: None, .. } => {
+                        Box::new(table.load(&document, &mut reading)?)
+                    }
+                    ProblemFile { mdp: None, program: Some(table), .. } => {
+                        Box::new(table.load(&document, &mut reading)?)
+                    }
+                    _ => {
+                        return Err(InputError::new(
+                            path,
+                            format!("a problem file needs exactly one of the tables {}", TABLES.join(", ")),
+                        ));
+                    }
                 }
             }
             "mps" | "qps" => Box::new(mps::read(&Text::read(path)?)?),
             "dat-s" => Box::new(sdpa::read(&Text::read(path)?)?),
+            "cbf" => Box::new(cbf::read(&Text::read(path)?)?),
             "csv" | "npz" => {
                 return Err(InputError::new(
                     path,
@@ -79,10 +124,30 @@ impl Problem {
                 ));
             }
             _ => {
-                return Err(InputError::new(path, "the name must end in .toml, .json, .mps, .qps or .dat-s"));
+                return Err(InputError::new(
+                    path,
+                    "the name must end in .toml, .json, .mps, .qps, .dat-s or .cbf",
+                ));
             }
         };
-        Ok(Self { kind, reading, read_seconds: start.elapsed().as_secs_f64() })
+        Ok(Self { kind, read_seconds: start.elapsed().as_secs_f64() - reading.modeling_seconds, reading })
+    }
+
+    /// Whether a file is meant as a problem, even a faulty one, and is not data or some other tool's.
+    pub fn is_in(path: &Path) -> bool {
+        match extension(path).as_str() {
+            "toml" | "json" => !Document::read(path).is_ok_and(|document| document.lacks_all(&TABLES)),
+            end => ["mps", "qps", "dat-s", "cbf"].contains(&end),
+        }
+    }
+
+    /// The convex program behind the problem, ready to be written in the format that `path` ends in.
+    pub fn export(&self, path: &Path) -> Result<Export, InputError> {
+        Export::new(self.kind.program().map_err(|error| InputError::new(&self.files()[0], error))?, path)
+    }
+
+    pub(crate) fn recorded(&self, report: &Report) -> Vec<(&'static str, Field)> {
+        self.kind.recorded(report)
     }
 
     /// The `kind` of its reports.
@@ -101,7 +166,10 @@ impl Problem {
         let mut report =
             self.kind.solve(settings).map_err(|error| InputError::new(&self.files()[0], error))?;
         report.warnings.splice(..0, self.reading.warnings.iter().cloned());
-        report.seconds = Seconds { read: self.read_seconds, solve: start.elapsed().as_secs_f64() };
+        report.seconds = Seconds {
+            read: self.read_seconds,
+            solve: self.reading.modeling_seconds + start.elapsed().as_secs_f64(),
+        };
         Ok(report)
     }
 }

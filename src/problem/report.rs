@@ -18,6 +18,8 @@ pub struct Report {
     pub status: Status,
     /// The objective; NaN if there is no point.
     pub objective: f64,
+    /// The size against which numbers near zero are measured. It is not written.
+    pub unit: f64,
     /// The solver that gave the answer.
     pub solver: &'static str,
     /// Its iterations.
@@ -49,6 +51,7 @@ impl Report {
             kind,
             status,
             objective: f64::NAN,
+            unit: 1.0,
             solver: "none",
             iterations: 0,
             certificate: None,
@@ -59,9 +62,9 @@ impl Report {
     }
 
     /// The report of a standard program, still without its fields.
-    pub(super) fn of(kind: &'static str, outcome: &Outcome) -> Self {
-        let Outcome { objective, solver, iterations, certificate, .. } = *outcome;
-        Self { objective, solver, iterations, certificate, ..Self::empty(kind, outcome.status.clone()) }
+    pub(crate) fn of(kind: &'static str, outcome: &Outcome) -> Self {
+        let Outcome { objective, unit, solver, iterations, certificate, .. } = *outcome;
+        Self { objective, unit, solver, iterations, certificate, ..Self::empty(kind, outcome.status.clone()) }
     }
 
     /// One of the kind's own results.

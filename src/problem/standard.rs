@@ -5,6 +5,7 @@ use std::error::Error;
 use indexmap::IndexSet;
 
 use super::{Field, Kind, Report};
+use crate::format::export::Named;
 use crate::format::mps::{Mps, Origin};
 use crate::linalg::svec;
 use crate::program::{Cone, Program, Status};
@@ -24,10 +25,7 @@ impl Kind for Mps {
         match outcome.status {
             Status::Infeasible => {
                 let involved = self.origins.iter().zip(&outcome.ray).filter(|&(_, &z)| z != 0.0);
-                let names = involved.map(|(origin, _)| match *origin {
-                    Origin::Row { index, .. } => self.rows[index].clone(),
-                    Origin::Bound(column) => format!("bound on {}", self.columns[column]),
-                });
+                let names = involved.map(|(&origin, _)| self.name_of(origin));
                 report
                     .fields
                     .push(("conflict", Field::names(names.collect::<IndexSet<_>>().into_iter().collect())));
@@ -54,6 +52,11 @@ impl Kind for Mps {
             }
         }
         Ok(report)
+    }
+
+    fn program(&self) -> Result<Named, Box<dyn Error>> {
+        let rows = self.origins.iter().map(|&origin| self.name_of(origin)).collect();
+        Ok(Named { program: self.program.clone(), columns: self.columns.clone(), rows })
     }
 }
 
@@ -88,5 +91,9 @@ impl Kind for Program {
             }
         }
         Ok(report)
+    }
+
+    fn program(&self) -> Result<Named, Box<dyn Error>> {
+        Ok(Named::new(self.clone(), Vec::new()))
     }
 }

@@ -125,6 +125,8 @@ pub struct Outcome {
     pub status: Status,
     /// The objective in the program's own sense: infinite if infeasible or unbounded, NaN without a point.
     pub objective: f64,
+    /// The size against which an objective near zero is measured: the natural one of the data, up to 1.
+    pub unit: f64,
     /// The optimum, the best point if unverified, or a feasible point if unbounded. Otherwise empty.
     pub x: Vec<f64>,
     /// The duals of an optimum or a best point, block after block. Otherwise empty.

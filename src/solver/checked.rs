@@ -88,7 +88,9 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn new(program: &'a Program, settings: &'a Settings) -> Self {
+        let check = Check::new(program, settings.tolerance);
         let best = Outcome {
+            unit: check.units().objective.min(1.0),
             status: Status::Unverified(Reason::Failure("no backend was given".to_owned())),
             objective: f64::NAN,
             x: Vec::new(),
@@ -99,7 +101,7 @@ impl<'a> Search<'a> {
             attempts: 0,
             iterations: 0,
         };
-        Self { program, settings, check: Check::new(program, settings.tolerance), best }
+        Self { program, settings, check, best }
     }
 
     /// Goes through the attempts on one backend, and tells whether the search is over.
@@ -117,8 +119,7 @@ impl<'a> Search<'a> {
             let goal = Goal {
                 retry: number,
                 accuracy: (share * self.settings.tolerance).max(f64::EPSILON),
-                objective_floor: natural.objective.min(1.0)
-                    / units.as_ref().map_or(1.0, |units| units.objective),
+                objective_floor: self.best.unit / units.as_ref().map_or(1.0, |units| units.objective),
             };
             let shown = units.as_ref().map(|units| units.rescale(self.program));
             let run = |backend: &mut dyn Backend| {

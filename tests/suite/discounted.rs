@@ -78,7 +78,7 @@ fn the_bellman_qp_gives_the_q_function() {
     let mdp = garnet(6, 0);
     let (problem, exact) = (Discounted::new(&mdp, 0.9).unwrap(), value_iteration(&mdp, 0.9));
     let want: Vec<f64> = (0..48).map(|pair| q(&mdp, 0.9, &exact, pair)).collect();
-    assert_all_close(&problem.q_values(&solve(&mdp, 0.9)), &want, 1e-10);
+    assert_all_close(&problem.q_values(&solve(&mdp, 0.9).value), &want, 1e-10);
     let qp = problem.bellman_qp(10.0);
     assert_all_close(&flat(&qp.model.solve().unwrap().value(&qp.q).unwrap()), &want, 1e-3);
 }

@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use bellcone::faer::linalg::solvers::Solve;
-use bellcone::faer::{Mat, mat};
+use bellcone::faer::{Mat, Side, mat};
 use serde_json::{Value, json};
 
 use crate::support::{assert_all_close, assert_close, flat, numbers, solve};
@@ -64,4 +64,78 @@ fn portfolio_has_the_closed_form_variance() {
 #[test]
 fn largest_eigenvalue_is_that_of_the_second_difference_matrix() {
     assert_close(objective("largest-eigenvalue.dat-s"), 2.0 + 2.0 * (PI / 5.0).cos(), 1e-6);
+}
+
+/// The solution of P = A'PA + Q, by summing its series.
+fn stein(a: &Mat<f64>, q: &Mat<f64>) -> Mat<f64> {
+    (0..2000).fold(q.clone(), |p, _| a.transpose() * p * a + q)
+}
+
+fn gain(result: &Value) -> Mat<f64> {
+    let k = numbers(&result["outputs"]["K"]);
+    mat![[k[0], k[1]]]
+}
+
+#[test]
+fn lyapunov_is_the_sum_of_the_series() {
+    let a = mat![[0.8, 0.5, 0.0], [-0.3, 0.7, 0.2], [0.0, 0.0, 0.5]];
+    assert_all_close(
+        &numbers(&result("lyapunov.toml")["variables"]["P"]),
+        &flat(&stein(&a, &Mat::identity(3, 3))),
+        1e-6,
+    );
+}
+
+#[test]
+fn the_lqr_gain_is_a_fixed_point_of_policy_iteration() {
+    let (result, a, b) = (result("lqr-sdp.toml"), mat![[1.0, 1.0], [0.0, 1.0]], mat![[0.0], [1.0]]);
+    let k = gain(&result);
+    let p = stein(&(&a - &b * &k), &(mat![[1.0, 0.0], [0.0, 0.0]] + k.transpose() * &k));
+    assert_all_close(&flat(&k), &flat(&((1.0 + p[(1, 1)]).recip() * b.transpose() * &p * &a)), 1e-4);
+    assert_close(result["objective"].as_f64().unwrap(), p[(0, 0)] + p[(1, 1)], 1e-6);
+}
+
+#[test]
+fn h_infinity_is_the_resonant_peak() {
+    let damping: f64 = 0.1;
+    assert_close(
+        objective("h-infinity.toml"),
+        1.0 / (2.0 * damping * (1.0 - damping * damping).sqrt()),
+        1e-6,
+    );
+}
+
+#[test]
+fn robust_feedback_keeps_its_bound_which_the_duals_match() {
+    let (result, b) = (result("robust-feedback.toml"), mat![[0.1], [1.0]]);
+    let vertices =
+        [mat![[1.0, 0.1], [0.0, 0.9]], mat![[1.0, 0.1], [0.2, 1.1]], mat![[1.1, 0.1], [-0.1, 1.0]]];
+    let (k, x, bound) =
+        (gain(&result), numbers(&result["variables"]["X"]), result["objective"].as_f64().unwrap());
+    let (x, weight) = (mat![[x[0], x[1]], [x[2], x[3]]], Mat::<f64>::identity(2, 2) + k.transpose() * &k);
+    let trace = |matrix: Mat<f64>| matrix[(0, 0)] + matrix[(1, 1)];
+    assert_close(trace(&weight * &x), bound, 1e-6);
+    let mut dual_bound = 0.0;
+    for (a, dual) in vertices.iter().zip(result["duals"]["decay"].as_array().unwrap()) {
+        let closed = a - &b * &k;
+        let slack = &x - &closed * &x * closed.transpose() - Mat::<f64>::identity(2, 2);
+        assert!(slack.self_adjoint_eigenvalues(Side::Lower).unwrap()[0] > -1e-5);
+        assert!(trace(stein(&closed, &weight)) <= bound * (1.0 + 1e-6));
+        dual_bound += dual[0][0].as_f64().unwrap() + dual[1][1].as_f64().unwrap();
+    }
+    assert_close(dual_bound, bound, 1e-6);
+}
+
+#[test]
+fn manne_lp_has_the_forests_values() {
+    assert_all_close(&numbers(&result("manne-lp.toml")["variables"]["V"]), &[26.244, 29.484, 33.484], 1e-7);
+}
+
+#[test]
+fn the_monotone_fit_pools_adjacent_violators() {
+    assert_all_close(
+        &numbers(&result("monotone-fit.toml")["variables"]["x"]),
+        &[0.9, 1.9, 1.9, 2.8, 2.8, 2.8, 4.5, 5.0],
+        1e-6,
+    );
 }

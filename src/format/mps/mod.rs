@@ -2,6 +2,10 @@
 
 mod lower;
 mod read;
+mod write;
+
+pub(super) use read::INFINITE_FROM;
+pub(super) use write::write;
 
 use super::{InputError, Text};
 use crate::program::Program;
@@ -18,6 +22,16 @@ pub struct Mps {
     pub rows: Vec<String>,
     /// What each of the program's rows came from.
     pub origins: Vec<Origin>,
+}
+
+impl Mps {
+    /// The name of what a row of the program came from.
+    pub fn name_of(&self, origin: Origin) -> String {
+        match origin {
+            Origin::Row { index, .. } => self.rows[index].clone(),
+            Origin::Bound(column) => format!("bound on {}", self.columns[column]),
+        }
+    }
 }
 
 /// The source of one row of the standard program.

@@ -4,11 +4,11 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use crate::format::Text;
-use crate::format::text::{finite, real};
+use crate::format::words::{finite, real};
 use crate::program::Sense;
 
 /// Bounds and right-hand sides from this size on mean infinity, as in other solvers.
-const INFINITE_FROM: f64 = 1e20;
+pub const INFINITE_FROM: f64 = 1e20;
 /// The character positions of the six fields of the fixed layout.
 const FIELDS: [(usize, usize); 6] = [(1, 3), (4, 12), (14, 22), (24, 36), (39, 47), (49, 61)];
 const INTEGER: &str =

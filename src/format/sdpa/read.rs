@@ -1,14 +1,10 @@
-//! Sparse SDPA files: minimise c'x subject to Σ xᵢFᵢ − F₀ ⪰ 0, with block-diagonal Fᵢ.
+//! Reading SDPA files.
 
-use std::str::FromStr;
-
-use super::text::finite;
-use super::{InputError, Text};
+use super::{NEGATED, ROW_LIMIT};
+use crate::format::words::{finite, index, integer};
+use crate::format::{InputError, Text};
 use crate::linalg::{from_entries, svec};
-use crate::program::{Block, Cone, Program};
-
-/// The most entries that the triangles of all blocks may have together.
-pub const ROW_LIMIT: usize = 50_000_000;
+use crate::program::{Block, Cone, Program, Sense};
 
 /// One entry of some Fᵢ.
 struct Entry {
@@ -21,10 +17,6 @@ struct Entry {
 fn words(line: &str) -> impl Iterator<Item = &str> {
     line.split(|letter: char| letter.is_ascii_whitespace() || "{}(),".contains(letter))
         .filter(|word| !word.is_empty())
-}
-
-fn integer<T: FromStr>(word: &str) -> Result<T, String> {
-    word.parse().map_err(|_| format!("`{word}` is not a whole number in range"))
 }
 
 /// Reads a `.dat-s` file. Its blocks are named `block 1`, `block 2` and so on.
@@ -69,7 +61,11 @@ pub fn read(text: &Text) -> Result<Program, InputError> {
         let cone = if size > 1 { Cone::Semidefinite(size as usize) } else { Cone::Nonnegative };
         blocks.push(Block::new(format!("block {number}"), cone, from_entries((b.len(), variables), a), b));
     }
-    Ok(Program::linear(c, blocks))
+    let is_negated = text.as_str().starts_with(NEGATED);
+    Ok(Program {
+        sense: if is_negated { Sense::Maximize } else { Sense::Minimize },
+        ..Program::linear(c, blocks)
+    })
 }
 
 /// The next `count` values. Words that follow them on their last line are a comment.
@@ -101,13 +97,10 @@ fn header<'a, T>(
 fn entry(line: &str, offset: usize, variables: usize, sizes: &[i32]) -> Result<(usize, Entry), String> {
     let mut words = words(line);
     let mut next = || words.next().ok_or("an entry needs five numbers: matrix, block, row, column and value");
-    let mut index = |what: &str, first: usize, last: usize| match integer(next()?)? {
-        index if (first..=last).contains(&index) => Ok(index - first),
-        index => Err(format!("{what} {index} is not between {first} and {last}")),
-    };
-    let (matrix, block) = (index("matrix", 0, variables)?, index("block", 1, sizes.len())?);
+    let (matrix, block) =
+        (index(next()?, "matrix", 0, variables + 1)?, index(next()?, "block", 1, sizes.len())?);
     let side = sizes[block].unsigned_abs() as usize;
-    let (i, j) = (index("row", 1, side)?, index("column", 1, side)?);
+    let (i, j) = (index(next()?, "row", 1, side)?, index(next()?, "column", 1, side)?);
     let row = match sizes[block] < 0 {
         true if i != j => {
             return Err(format!("block {} is diagonal, but this entry is off its diagonal", block + 1));

@@ -1,0 +1,13 @@
+//! Sparse SDPA files: minimise c'x subject to Σ xᵢFᵢ − F₀ ⪰ 0, with block-diagonal Fᵢ.
+
+mod read;
+mod write;
+
+pub use read::read;
+pub(super) use write::write;
+
+/// The most entries that the triangles of all blocks may have together.
+pub const ROW_LIMIT: usize = 50_000_000;
+
+/// The format only minimises. This comment makes bellcone report the optimum negated; other tools ignore it.
+const NEGATED: &str = "* The objective is negated: the original program maximises.";
