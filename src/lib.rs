@@ -27,3 +27,7 @@ pub use model::{Expr, Model};
 pub use program::Status;
 pub use solver::Settings;
 pub use {faer, sprs};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -30,4 +30,13 @@ def against_cvxpy(folder: Path, seed: int, scale: float) -> None:
         theirs, backend = min((timed(partial(build, mdp, backend))[0], backend) for backend in BACKENDS)
         ours = min(float(cargo_bench("build_lp", folder / "model.npz")) for _ in range(REPEATS))
         each = 1e9 * ours / (mdp.transitions.nnz + len(mdp.cost))
-        row([f"{len(mdp.cost):,}", f"{1e3 * theirs:.0f}", backend, f"{1e3 * ours:.1f}", f"{each:.0f}", f"{theirs / ours:.1f}"])
+        row(
+            [
+                f"{len(mdp.cost):,}",
+                f"{1e3 * theirs:.0f}",
+                backend,
+                f"{1e3 * ours:.1f}",
+                f"{each:.0f}",
+                f"{theirs / ours:.1f}",
+            ]
+        )
