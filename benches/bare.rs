@@ -157,6 +157,7 @@ fn verdicts() {
     let solvers: &[(&str, &[Class], Verdict)] = &[
         ("bellcone `auto`", all, |program| checked(program, Choice::Auto)),
         ("bellcone `clarabel`", all, |program| checked(program, Choice::Clarabel)),
+        ("bellcone `schur`", all, |program| checked(program, Choice::Schur)),
         #[cfg(feature = "osqp")]
         ("bellcone `osqp`", polyhedral, |program| checked(program, Choice::Osqp)),
         ("bare Clarabel", all, |program| Data::new(program).clarabel("auto")),

@@ -8,12 +8,17 @@ from tempfile import TemporaryDirectory
 
 import discounted
 import modeling
+import semidefinite
+import tall
 from harness import cargo_bench
 
 TABLES: dict[str, Callable[[Path, int, float], None]] = {
     "mdp": discounted.against_quantecon,
     "million": discounted.million_states,
     "modeling": modeling.against_cvxpy,
+    "lmi": semidefinite.control_lmis,
+    "tall": tall.against_peers,
+    "tallest": tall.million_rows,
 }
 
 
@@ -30,9 +35,12 @@ def main() -> None:
     for name in arguments.tables or ([] if arguments.programs else TABLES):
         with TemporaryDirectory() as folder:
             TABLES[name](Path(folder), arguments.seed, arguments.scale)
-    for folder in arguments.programs:
-        print(f"\n## {folder}, against bare Clarabel")
-        print(cargo_bench("bare", "overhead", Path(os.environ.get("BELLCONE_CALLED_FROM", ".")) / folder))
+    for name in arguments.programs:
+        programs = Path(os.environ.get("BELLCONE_CALLED_FROM", ".")).resolve() / name
+        if matrices := sorted(programs.glob("*.dat-s")):
+            semidefinite.against_specialists(programs.name, matrices)
+        else:
+            print(f"\n## {programs.name}, against bare Clarabel\n{cargo_bench('bare', 'overhead', programs)}")
 
 
 if __name__ == "__main__":

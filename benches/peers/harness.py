@@ -25,10 +25,10 @@ def timed(run: Callable[[], T], repeats: int = REPEATS) -> tuple[float, T]:
     return best, result
 
 
-def solve(problem: Path, *options: str, threads: int = 1) -> dict[str, Any]:
+def solve(problem: Path, *options: str, threads: int = 1, repeats: int = REPEATS) -> dict[str, Any]:
     """The result of the fastest of several fresh processes. It must be a checked optimum."""
     command = [str(BINARY), "solve", str(problem), "--json", f"--threads={threads}", *options]
-    results = [json.loads(subprocess.run(command, check=True, capture_output=True).stdout) for _ in range(REPEATS)]
+    results = [json.loads(subprocess.run(command, check=True, capture_output=True).stdout) for _ in range(repeats)]
     best: dict[str, Any] = min(results, key=lambda result: result["seconds"]["solve"])
     return best
 

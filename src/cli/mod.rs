@@ -50,7 +50,7 @@ enum Command {
 /// The options of any command that solves.
 #[derive(Args)]
 struct SolverOptions {
-    /// auto, clarabel or osqp; a named solver gets the literal convex program
+    /// auto, clarabel, schur or osqp; a named solver gets the literal convex program
     #[arg(long, value_name = "NAME", default_value = "auto")]
     solver: Choice,
     /// The relative error that the check passes

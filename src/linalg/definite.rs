@@ -117,12 +117,13 @@ pub(crate) fn largest_clique(side: usize, positions: impl Iterator<Item = (usize
 }
 
 /// The rows of an upper triangle are the columns of the lower one.
-fn lower_pattern(upper: &CsMat<f64>) -> SymbolicSparseColMatRef<'_, usize> {
+pub(crate) fn lower_pattern(upper: &CsMat<f64>) -> SymbolicSparseColMatRef<'_, usize> {
     let (side, offsets) = (upper.rows(), upper.indptr().into_raw_storage());
     SymbolicSparseColMatRef::new_checked(side, side, offsets, None, upper.indices())
 }
 
-fn analyse(upper: &CsMat<f64>, threshold: SupernodalThreshold) -> Option<SymbolicCholesky<usize>> {
+/// The ordering and the pattern of the Cholesky factor.
+pub(crate) fn analyse(upper: &CsMat<f64>, threshold: SupernodalThreshold) -> Option<SymbolicCholesky<usize>> {
     let params = CholeskySymbolicParams { supernodal_flop_ratio_threshold: threshold, ..Default::default() };
     factorize_symbolic_cholesky(lower_pattern(upper), Side::Lower, Default::default(), params).ok()
 }

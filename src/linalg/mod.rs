@@ -4,8 +4,11 @@ mod definite;
 mod dense;
 mod sparse;
 pub mod svec;
+mod vectors;
 
-pub(crate) use definite::{is_semidefinite, largest_clique, square_root};
+pub(crate) use vectors::{add_scaled, fast_dot};
+
+pub(crate) use definite::{analyse, is_semidefinite, largest_clique, lower_pattern, square_root};
 pub use dense::SharedMatrix;
 pub(crate) use dense::{cholesky_in_place, symmetric_eigen};
 pub use sparse::from_entries;

@@ -1,5 +1,7 @@
 //! A named group of constraints, b − Ax ∈ K.
 
+use faer::linalg::matmul::matmul;
+use faer::{Accum, ColMut, ColRef, Par};
 use sprs::CsMat;
 
 use super::Cone;
@@ -46,6 +48,19 @@ pub struct DensePart {
 }
 
 impl DensePart {
+    /// The nonzero entries, in the order in which memory holds them.
+    fn entries(&self) -> impl Iterator<Item = (usize, usize, f64)> + Clone {
+        let is_by_rows = self.matrix.as_ref().row_stride() != 1;
+        let runs = if is_by_rows { self.matrix.as_ref().transpose() } else { self.matrix.as_ref() };
+        (0..runs.ncols()).flat_map(move |outer| {
+            let run = runs.col(outer).try_as_col_major().map_or(&[][..], |run| run.as_slice());
+            run.iter().enumerate().filter(|&(_, &value)| value != 0.0).map(move |(inner, value)| {
+                let (i, j) = if is_by_rows { (outer, inner) } else { (inner, outer) };
+                (i, self.first_variable + j, self.factor * value)
+            })
+        })
+    }
+
     /// The nonzero entries of one row, as `(variable, coefficient)`.
     pub(crate) fn row(&self, row: usize) -> impl Iterator<Item = (usize, f64)> + Clone {
         let values = self.matrix.as_ref().row(row);
@@ -58,11 +73,37 @@ impl DensePart {
 impl Coefficients {
     /// The entries as `(row, variable, coefficient)`. Where parts overlap, their entries add up.
     pub fn entries(&self) -> impl Iterator<Item = (usize, usize, f64)> + Clone {
-        let dense = self.dense.iter().flat_map(|part| {
-            let rows = 0..part.matrix.as_ref().nrows();
-            rows.flat_map(move |i| part.row(i).map(move |(j, value)| (i, j, value)))
-        });
-        entries(&self.sparse).chain(dense)
+        entries(&self.sparse).chain(self.dense.iter().flat_map(DensePart::entries))
+    }
+
+    /// The entries of every `stride`-th row.
+    pub(crate) fn entries_every(&self, stride: usize) -> impl Iterator<Item = (usize, usize, f64)> + Clone {
+        let is_by_rows = stride > 1 && self.sparse.is_csr();
+        let rows = (0..if is_by_rows { self.sparse.rows() } else { 0 }).step_by(stride);
+        let filtered = (!is_by_rows).then(|| self.entries().filter(move |&(i, _, _)| stride == 1 || i % stride == 0));
+        rows.flat_map(|i| self.row(i).map(move |(j, a)| (i, j, a))).chain(filtered.into_iter().flatten())
+    }
+
+    /// The entries of one row, as `(variable, coefficient)`. The sparse part must be stored by rows.
+    pub(crate) fn row(&self, row: usize) -> impl Iterator<Item = (usize, f64)> + Clone {
+        let sparse = self.sparse.indptr().outer_inds_sz(row).map(|k| (self.sparse.indices()[k], self.sparse.data()[k]));
+        sparse.chain(self.dense.iter().flat_map(move |part| part.row(row)))
+    }
+
+    /// How many entries are stored, zeros included.
+    pub fn stored(&self) -> usize {
+        self.sparse.nnz() + self.dense.iter().map(|part| part.matrix.as_ref().nrows() * part.matrix.as_ref().ncols()).sum::<usize>()
+    }
+
+    /// Ax.
+    pub fn product(&self, x: &[f64]) -> Vec<f64> {
+        let mut product = vec![0.0; self.sparse.rows()];
+        entries(&self.sparse).for_each(|(i, j, a)| product[i] += a * x[j]);
+        for DensePart { matrix, factor, first_variable } in &self.dense {
+            let x = ColRef::from_slice(&x[*first_variable..][..matrix.as_ref().ncols()]);
+            matmul(ColMut::from_slice_mut(&mut product), Accum::Add, matrix.as_ref(), x, *factor, Par::Seq);
+        }
+        product
     }
 }
 

@@ -50,7 +50,7 @@ impl Cone {
     }
 
     /// Turns the sizes of a vector's entries into a direction of that size that points into the cone.
-    pub(super) fn point_inward(self, sizes: &mut [f64]) {
+    pub(crate) fn point_inward(self, sizes: &mut [f64]) {
         match self {
             Self::Zero | Self::Nonnegative => {}
             Self::SecondOrder(_) => {

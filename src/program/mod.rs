@@ -20,7 +20,7 @@ pub use block::{Block, Coefficients, DensePart};
 pub use check::Check;
 pub use cone::Cone;
 pub use outcome::{Certificate, Outcome, Reason, Status};
-pub(crate) use units::Units;
+pub use units::Units;
 pub use validate::ProgramError;
 
 use std::ops::Range;

@@ -9,14 +9,19 @@ use super::{Block, Program};
 use crate::linalg::{entries, from_entries, largest};
 
 const PASSES: usize = 8;
+/// Of a tall block, a sample of rows with about this many entries is fitted.
+const SAMPLE_ENTRIES: usize = 30_000;
 /// In binary orders of magnitude. Entries that fit worse, such as 1e-17 for 0, pull no harder than this.
 const OUTLIER: f64 = 3.0;
 
 /// A positive size for every quantity of a program.
 #[derive(Clone, Debug)]
-pub(crate) struct Units {
+pub struct Units {
+    /// That of each variable.
     pub variable: Vec<f64>,
+    /// That of each row. Within a cone they are tied, so that dividing by them maps it onto itself.
     pub slack: Vec<f64>,
+    /// That of the objective.
     pub objective: f64,
 }
 
@@ -58,10 +63,13 @@ impl Units {
         // The rows of one cone share a unit, which is kept at the cone's first row.
         let leader: Vec<usize> =
             program.cones().flat_map(|(_, rows)| rows.clone().map(move |_| rows.start)).collect();
-        let b = magnitudes(leader.iter().copied().zip(program.b()));
+        let stride = |block: &Block| if block.cone.is_polyhedral() { (block.a.stored() / SAMPLE_ENTRIES).min(block.b.len() / (4 * program.variables() + 100)).max(1) } else { 1 };
+        let sampled_b = program.spans().flat_map(|(block, rows)| leader[rows].iter().copied().zip(block.b.iter().copied()).step_by(stride(block)));
+        let b = magnitudes(sampled_b);
         let q = magnitudes(program.q.iter().copied().enumerate());
         let p = magnitudes(entries(&program.p).filter(|(i, j, _)| i == j).map(|(j, _, p)| (j, p)));
-        let a = program.a_entries().filter(|(_, _, a)| a.is_normal());
+        let sampled_a = program.spans().flat_map(|(block, rows)| block.a.entries_every(stride(block)).map(move |(i, j, a)| (rows.start + i, j, a)));
+        let a = sampled_a.filter(|(_, _, a)| a.is_normal());
         let a = a.map(|(i, j, a)| (leader[i], j, magnitude(a)));
 
         let (mut x, mut s, mut f) = (vec![0.0; program.variables()], vec![0.0; leader.len()], 0.0);

@@ -60,8 +60,8 @@ impl Block {
         }
         let is_absent = |b: f64| b == f64::INFINITY && self.cone == Cone::Nonnegative;
         let bounds = self.b.iter().copied().enumerate().filter(|&(_, b)| !is_absent(b));
-        let mut numbers = self.a.entries().map(|(row, _, a)| (row, a)).chain(bounds);
-        match numbers.find(|(_, value)| !value.is_finite()) {
+        let numbers = self.a.entries().map(|(row, _, a)| (row, a)).chain(bounds);
+        match numbers.filter(|(_, value)| !value.is_finite()).min_by_key(|&(row, _)| row) {
             Some((row, value)) => Err(ProgramError::BlockNotFinite { name: self.name.clone(), row, value }),
             None => Ok(()),
         }

@@ -1,30 +1,17 @@
 //! Running backends until an answer passes the check.
 
-use std::borrow::Cow;
+use super::{Backend, Census, Choice, Claim, Clarabel, Goal, Schur, Settings, SolveError};
+use crate::program::{Check, Outcome, Program, Reason, Status};
 
-use super::{Backend, Choice, Claim, Clarabel, Goal, Settings, SolveError};
-use crate::program::{Check, Outcome, Program, Reason, Status, Units};
-
-/// The units in which an attempt shows the program to a backend.
-#[derive(Clone, Copy, PartialEq)]
-enum View {
-    /// As given or equilibrated, whichever the backend wants.
-    Wanted,
-    /// The other of those two.
-    Unwanted,
-    /// Balanced at the best point so far.
-    Balanced,
-}
-
-/// The attempts on each backend, with the accuracy asked of it as a share of the tolerance.
-const ATTEMPTS: [(View, f64); 4] =
-    [(View::Wanted, 1e-3), (View::Balanced, 1e-5), (View::Unwanted, 1e-5), (View::Balanced, 1e-7)];
+/// The attempts on each backend: whether the units are balanced at the best point so far, or else the
+/// natural ones, and the accuracy that is asked as a share of the tolerance.
+const ATTEMPTS: [(bool, f64); 4] = [(false, 1e-3), (true, 1e-5), (false, 1e-5), (true, 1e-7)];
 
 /// As a last resort OSQP either succeeds soon or not at all.
 #[cfg(feature = "osqp")]
 const FALLBACK_ITERATIONS: usize = 4000;
 
-/// Backends in the order in which they are tried, with their set-up kept between solves.
+/// Backends that are tried from the cheapest, with their set-up kept between solves.
 pub struct CheckedSolver {
     backends: Vec<Box<dyn Backend>>,
     settings: Settings,
@@ -36,9 +23,11 @@ impl CheckedSolver {
         let backends: Vec<Box<dyn Backend>> = match settings.solver {
             Choice::Auto => vec![
                 Box::new(Clarabel::default()),
+                Box::new(Schur),
                 #[cfg(feature = "osqp")]
                 Box::new(super::Osqp::with_iteration_limit(FALLBACK_ITERATIONS)),
             ],
+            Choice::Schur => vec![Box::new(Schur)],
             Choice::Clarabel => vec![Box::new(Clarabel::default())],
             #[cfg(feature = "osqp")]
             Choice::Osqp => vec![Box::new(super::Osqp::default())],
@@ -64,10 +53,13 @@ impl CheckedSolver {
         program.validate()?;
         let mut search = Search::new(program, &self.settings);
         let mut refusal = None;
-        for backend in &mut self.backends {
-            match backend.accepts(program) {
-                Ok(()) if search.run(backend.as_mut()) => break,
-                Ok(()) => {}
+        let census = Census::of(program);
+        let mut backends: Vec<_> = self.backends.iter_mut().collect();
+        backends.sort_by(|one, other| one.cost(&census).total_cmp(&other.cost(&census)));
+        for backend in backends {
+            match search.run(backend.as_mut()) {
+                Ok(true) => break,
+                Ok(false) => {}
                 Err(error) => refusal = refusal.or(Some(error)),
             }
         }
@@ -105,39 +97,32 @@ impl<'a> Search<'a> {
     }
 
     /// Goes through the attempts on one backend, and tells whether the search is over.
-    fn run(&mut self, backend: &mut dyn Backend) -> bool {
-        for (number, (view, share)) in ATTEMPTS.into_iter().enumerate() {
-            let natural = self.check.units();
-            let units = match view {
-                View::Balanced if self.best.x.is_empty() => continue,
-                View::Balanced => {
-                    Some(Cow::Owned(natural.balanced_at(self.program, &self.best.x, &self.best.z)))
-                }
-                _ => ((view == View::Wanted) == backend.wants_equilibration())
-                    .then_some(Cow::Borrowed(natural)),
-            };
+    fn run(&mut self, backend: &mut dyn Backend) -> Result<bool, SolveError> {
+        for (retry, (is_balanced, share)) in ATTEMPTS.into_iter().enumerate() {
+            if is_balanced && self.best.x.is_empty() {
+                continue;
+            }
+            let balanced = is_balanced.then(|| self.check.units().balanced_at(self.program, &self.best.x, &self.best.z));
             let goal = Goal {
-                retry: number,
                 accuracy: (share * self.settings.tolerance).max(f64::EPSILON),
-                objective_floor: self.best.unit / units.as_ref().map_or(1.0, |units| units.objective),
+                objective_floor: self.best.unit,
+                units: balanced.as_ref().unwrap_or(self.check.units()),
+                retry,
+                monitor: &self.settings.monitor,
             };
-            let shown = units.as_ref().map(|units| units.rescale(self.program));
-            let run = |backend: &mut dyn Backend| {
-                backend.solve(shown.as_ref().unwrap_or(self.program), goal, &self.settings.monitor)
-            };
-            let mut answer = if number == 0 { run(backend) } else { in_isolation(backend, run) };
-            units.iter().for_each(|units| restore(&mut answer.claim, units));
+            let run = |backend: &mut dyn Backend| backend.solve(self.program, goal);
+            let answer = if retry == 0 { run(backend) } else { in_isolation(backend, run) }?;
             self.best.attempts += 1;
             self.best.iterations += answer.iterations;
             if self.judge(answer.claim, backend) {
-                return true;
+                return Ok(true);
             }
             if let Some(stop) = self.settings.monitor.stopped() {
                 self.best.status = Status::Unverified(stop.into());
-                return true;
+                return Ok(true);
             }
         }
-        false
+        Ok(false)
     }
 
     /// Keeps the claim if it is the best so far, and tells whether it settles the program.
@@ -200,7 +185,8 @@ impl<'a> Search<'a> {
         };
         let feasibility = Program::linear(vec![0.0; x.len()], self.program.blocks.clone());
         let mut search = Search::new(&feasibility, self.settings);
-        in_isolation(backend, |backend| search.run(backend));
+        // A backend that took the program takes its constraints too.
+        in_isolation(backend, |backend| search.run(backend)).ok();
         self.best.attempts += search.best.attempts;
         self.best.iterations += search.best.iterations;
         match search.best.status {
@@ -236,16 +222,4 @@ fn in_isolation<T>(backend: &mut dyn Backend, work: impl FnOnce(&mut dyn Backend
     let result = work(backend);
     backend.reset();
     result
-}
-
-fn restore(claim: &mut Claim, units: &Units) {
-    match claim {
-        Claim::Point { x, z } => {
-            units.restore_primal(x);
-            units.restore_dual(z);
-        }
-        Claim::Infeasible(z) => units.restore_dual(z),
-        Claim::Unbounded(x) => units.restore_primal(x),
-        Claim::Failure(_) => {}
-    }
 }

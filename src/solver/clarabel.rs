@@ -5,18 +5,20 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use clarabel::algebra::CscMatrix;
 use clarabel::solver::{DefaultInfo, DefaultSettings, DefaultSolver, IPSolver, SolverStatus, SupportedConeT};
+use faer::sparse::linalg::SupernodalThreshold;
 use sprs::CsMat;
 
 use super::stacked::Stacked;
-use super::{Answer, Backend, Claim, Goal, SolveError};
-use crate::linalg::{largest, largest_clique, svec};
+use super::{Answer, Backend, Census, Claim, Goal, SolveError, relative_gap};
+use crate::linalg::{analyse, entries, from_entries, largest, largest_clique, svec};
 use crate::program::{Block, Cone, Program};
-use crate::progress::{Monitor, Progress};
+use crate::progress::Progress;
 
 const NAME: &str = "clarabel";
 /// A semidefinite cone of k entries puts k²/2 numbers into the KKT system, at about this many bytes each.
 const BYTES_PER_ENTRY: f64 = 80.0;
-const GIGABYTE_LIMIT: f64 = 16.0;
+/// Up to this many rows and variables, even a full factor fits in memory.
+const ALWAYS_FITS: usize = 20_000;
 /// Up to this many entries, the plain factorisation beats the supernodal one that Clarabel may choose.
 const SMALL_PROGRAM: usize = 15_000;
 /// Below this side, splitting a sparse semidefinite cone into cliques saves little and costs accuracy.
@@ -33,24 +35,19 @@ impl Backend for Clarabel {
         NAME
     }
 
-    fn accepts(&self, program: &Program) -> Result<(), SolveError> {
-        let entries = |(_, clique)| 0.5 * (svec::length(clique) as f64).powi(2);
-        let gigabytes = BYTES_PER_ENTRY * semidefinite_sides(program).map(entries).sum::<f64>() / 1e9;
-        match gigabytes <= GIGABYTE_LIMIT {
-            true => Ok(()),
-            false => Err(SolveError::TooLarge { solver: NAME, gigabytes, limit: GIGABYTE_LIMIT }),
-        }
+    fn cost(&self, census: &Census) -> f64 {
+        census.clarabel_cost()
     }
 
-    fn solve(&mut self, program: &Program, goal: Goal, monitor: &Monitor) -> Answer {
+    fn solve(&mut self, program: &Program, goal: Goal<'_>) -> Result<Answer, SolveError> {
+        SolveError::require_memory(NAME, bytes_needed(program))?;
         // Clarabel panics when an eigenvalue routine fails. `run` holds the workspace, so none is left half done.
-        let run = catch_unwind(AssertUnwindSafe(|| self.run(program, goal, monitor)));
-        run.unwrap_or_else(|_| Err("numerical breakdown".to_owned()))
-            .unwrap_or_else(|cause| Answer { claim: Claim::Failure(cause), iterations: 0 })
-    }
-
-    fn wants_equilibration(&self) -> bool {
-        true
+        let mut run = |program: &Program, objective_floor: f64| {
+            let run = catch_unwind(AssertUnwindSafe(|| self.run(program, Goal { objective_floor, ..goal })));
+            run.unwrap_or_else(|_| Err("numerical breakdown".to_owned())).unwrap_or_else(|cause| Answer { claim: Claim::Failure(cause), iterations: 0 })
+        };
+        // It does best in natural units, so the user's own are only a retry.
+        Ok(if goal.retry == 2 { run(program, goal.objective_floor) } else { goal.in_units(program, run) })
     }
 
     fn reset(&mut self) {
@@ -59,7 +56,7 @@ impl Backend for Clarabel {
 }
 
 impl Clarabel {
-    fn run(&mut self, program: &Program, goal: Goal, monitor: &Monitor) -> Result<Answer, String> {
+    fn run(&mut self, program: &Program, goal: Goal<'_>) -> Result<Answer, String> {
         let data = Stacked::new(program);
         let settings = settings(program, &data, goal.accuracy);
         let updated = self.workspace.take().and_then(|(old, solver)| update(solver, &old, &data, &settings));
@@ -75,14 +72,14 @@ impl Clarabel {
             )
             .map_err(|error| error.to_string())?,
         };
-        let (monitor, constant) = (monitor.clone(), program.constant);
+        let (monitor, constant, Goal { accuracy, objective_floor, .. }) = (goal.monitor.clone(), program.constant, goal);
         // Clarabel's own test of the gap is absolute below 1, so ours replaces it.
         solver.set_termination_callback(move |info: &DefaultInfo<f64>| {
-            let gap = goal.relative_gap(info.cost_primal, info.cost_dual, constant);
+            let gap = relative_gap(info.cost_primal, info.cost_dual, constant, objective_floor);
             let error = largest([info.res_primal, info.res_dual, gap]);
             let progress =
-                Progress { solver: NAME, step: info.iterations as usize, error, target: goal.accuracy };
-            monitor.report(progress).is_some() || error <= goal.accuracy && info.ktratio <= 1.0
+                Progress { solver: NAME, step: info.iterations as usize, error, target: accuracy };
+            monitor.report(progress).is_some() || error <= accuracy && info.ktratio <= 1.0
         });
         solver.solve();
 
@@ -134,6 +131,22 @@ fn update(
     solver.update_settings(settings.clone()).ok()?;
     solver.update_data(&new.p.data().to_vec(), &new.q, &new.a.data().to_vec(), &new.b).ok()?;
     Some(solver)
+}
+
+/// The memory of the semidefinite cones' blocks, and of the fill that the rest of the KKT system makes.
+pub(super) fn bytes_needed(program: &Program) -> f64 {
+    let triangle = |(_, clique)| 0.5 * (svec::length(clique) as f64).powi(2);
+    let stored: usize = program.blocks.iter().map(|block| block.a.stored()).sum();
+    let bytes = BYTES_PER_ENTRY * (semidefinite_sides(program).map(triangle).sum::<f64>() + 2.0 * stored as f64);
+    let (n, side) = (program.variables(), program.variables() + program.rows());
+    // Eliminating the inequalities first fills at most the rest.
+    let core = n + program.blocks.iter().filter(|block| block.cone == Cone::Zero).map(|block| block.b.len()).sum::<usize>();
+    if core <= ALWAYS_FITS || SolveError::require_memory(NAME, bytes).is_err() {
+        return bytes;
+    }
+    let upper = entries(&program.p).chain(program.a_entries().map(|(i, j, a)| (j, n + i, a))).chain((0..side).map(|k| (k, k, 1.0)));
+    let fill = analyse(&from_entries((side, side), upper), SupernodalThreshold::AUTO).map_or(f64::INFINITY, |analysis| analysis.len_val() as f64);
+    bytes + 12.0 * fill
 }
 
 /// The side of each semidefinite cone, and that of its largest clique where splitting it pays.

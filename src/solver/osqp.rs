@@ -10,7 +10,7 @@ use super::stacked::Stacked;
 use super::{Answer, Backend, Claim, Goal, SolveError};
 use crate::linalg::largest;
 use crate::program::{Cone, Program};
-use crate::progress::{Monitor, Progress};
+use crate::progress::Progress;
 
 const NAME: &str = "osqp";
 /// OSQP's stand-in for infinity. With a true one it never detects infeasibility.
@@ -38,18 +38,21 @@ impl Backend for Osqp {
         NAME
     }
 
-    fn accepts(&self, program: &Program) -> Result<(), SolveError> {
-        match program.blocks.iter().find(|block| !block.cone.is_polyhedral()) {
-            Some(block) => Err(SolveError::MissingCone {
-                solver: NAME,
-                cone: block.cone,
-                constraint: block.name.clone(),
-            }),
-            None => Ok(()),
-        }
+    fn solve(&mut self, program: &Program, goal: Goal<'_>) -> Result<Answer, SolveError> {
+        SolveError::require_cones(NAME, program, Cone::is_polyhedral)?;
+        // Its factor is the same as Clarabel's.
+        SolveError::require_memory(NAME, super::clarabel::bytes_needed(program))?;
+        // New units for each solve would spoil the warm start and the factorisation, so they are only a retry.
+        Ok(if goal.retry == 0 { self.run(program, goal) } else { goal.in_units(program, |program, _| self.run(program, goal)) })
     }
 
-    fn solve(&mut self, program: &Program, Goal { accuracy, retry, .. }: Goal, monitor: &Monitor) -> Answer {
+    fn reset(&mut self) {
+        self.workspace = None;
+    }
+}
+
+impl Osqp {
+    fn run(&mut self, program: &Program, Goal { accuracy, retry, monitor, .. }: Goal<'_>) -> Answer {
         let data = Stacked::new(program);
         let interval = RHO_INTERVALS[retry.min(RHO_INTERVALS.len() - 1)];
         let mut problem = match self.prepare(&data, interval) {
@@ -82,17 +85,6 @@ impl Backend for Osqp {
         Answer { claim, iterations }
     }
 
-    /// New units for each solve would spoil the warm start and the factorisation.
-    fn wants_equilibration(&self) -> bool {
-        false
-    }
-
-    fn reset(&mut self) {
-        self.workspace = None;
-    }
-}
-
-impl Osqp {
     /// A backend that gives up a run after about this many iterations.
     pub fn with_iteration_limit(iteration_limit: usize) -> Self {
         Self { workspace: None, iteration_limit }

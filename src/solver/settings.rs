@@ -13,6 +13,8 @@ pub enum Choice {
     Auto,
     /// Clarabel on the literal convex program.
     Clarabel,
+    /// The Schur interior point on the literal convex program.
+    Schur,
     /// OSQP on the literal convex program. It needs the cargo feature `osqp`.
     Osqp,
 }
@@ -24,8 +26,9 @@ impl FromStr for Choice {
         match name.to_lowercase().as_str() {
             "auto" => Ok(Self::Auto),
             "clarabel" => Ok(Self::Clarabel),
-            "osqp" => Ok(Self::Osqp),
-            _ => Err(format!("unknown solver `{name}`; use auto, clarabel or osqp")),
+            "schur" => Ok(Self::Schur),
+"osqp" => Ok(Self::Osqp),
+            _ => Err(format!("unknown solver `{name}`; use auto, clarabel, schur or osqp")),
         }
     }
 }

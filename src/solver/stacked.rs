@@ -89,6 +89,15 @@ impl Stacked {
         self.cones == other.cones && same(&self.p, &other.p) && same(&self.a, &other.a)
     }
 
+    /// The size of each row here, from that of each row of the program.
+    pub fn sizes(&self, sizes: &[f64]) -> Vec<f64> {
+        let mut stacked = vec![0.0_f64; self.b.len()];
+        for (destination, &size) in self.rows.iter().zip(sizes) {
+            destination.shares().for_each(|(row, _)| stacked[row] = stacked[row].max(size));
+        }
+        stacked
+    }
+
     /// The program's x, from a solver's.
     pub fn primal(&self, x: &[f64]) -> Vec<f64> {
         x[..self.variables].to_vec()

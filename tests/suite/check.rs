@@ -3,8 +3,7 @@
 use bellcone::faer::mat;
 use bellcone::model::sum_squares;
 use bellcone::program::{Check, Program, ProgramError, Reason};
-use bellcone::progress::Monitor;
-use bellcone::solver::{Answer, Backend, CheckedSolver, Claim, Clarabel, Goal, SolveError, solve};
+use bellcone::solver::{Answer, Backend, Census, CheckedSolver, Claim, Clarabel, Goal, SolveError, solve};
 use bellcone::{Expr, Model, Settings, Status, block};
 
 use crate::planted::{Class, planted};
@@ -17,14 +16,11 @@ impl Backend for Liar {
     fn name(&self) -> &'static str {
         "liar"
     }
-    fn accepts(&self, _: &Program) -> Result<(), SolveError> {
-        Ok(())
+    fn cost(&self, _: &Census) -> f64 {
+        0.0
     }
-    fn solve(&mut self, _: &Program, _: Goal, _: &Monitor) -> Answer {
-        Answer { claim: self.0.clone(), iterations: 1 }
-    }
-    fn wants_equilibration(&self) -> bool {
-        false
+    fn solve(&mut self, _: &Program, _: Goal<'_>) -> Result<Answer, SolveError> {
+        Ok(Answer { claim: self.0.clone(), iterations: 1 })
     }
     fn reset(&mut self) {}
 }

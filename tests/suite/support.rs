@@ -12,6 +12,7 @@ use tempfile::TempDir;
 /// Every solver that this build can be asked for by name.
 pub const NAMED_SOLVERS: &[Choice] = &[
     Choice::Clarabel,
+    Choice::Schur,
     #[cfg(feature = "osqp")]
     Choice::Osqp,
 ];

@@ -1,0 +1,116 @@
+//! Constraint generation for tall dense programs: solve on a few rows, add the most violated others, and repeat.
+//!
+//! The tall matrix is only ever multiplied by a vector and read by rows, so it is never copied.
+
+use faer::Mat;
+
+use super::{NAME, interior};
+use crate::linalg::SharedMatrix;
+use crate::program::{Block, Cone, Program, Units};
+use crate::progress::Progress;
+use crate::solver::census::{is_dense_block, is_tall};
+use crate::solver::{Answer, Claim, Goal, SolveError};
+use crate::knob;
+
+/// Rounds in which rows may also be dropped. After them the working set only grows, which must end.
+const DROPPING_ROUNDS: usize = 30;
+/// The accuracy of the early rounds, whose answers only pick the next rows.
+const ROUGH: f64 = 1e-4;
+
+/// The dense inequalities of a tall program.
+pub(super) struct Candidates<'a> {
+    program: &'a Program,
+    /// Each block of them, with its first row in the program.
+    blocks: Vec<(&'a Block, usize)>,
+    others: Vec<Block>,
+    other_rows: Vec<usize>,
+}
+
+impl<'a> Candidates<'a> {
+    pub fn of(program: &'a Program) -> Option<Self> {
+        let is_candidate = |block: &Block| block.cone == Cone::Nonnegative && is_dense_block(block, program.variables());
+        let blocks: Vec<_> = program.spans().filter(|(block, _)| is_candidate(block)).map(|(block, rows)| (block, rows.start)).collect();
+        is_tall(blocks.iter().map(|(block, _)| block.b.len()).sum(), program.variables()).then(|| {
+            let others = program.spans().filter(|(block, _)| !is_candidate(block));
+            Self { program, blocks, others: others.clone().map(|(block, _)| block.clone()).collect(), other_rows: others.flat_map(|(_, rows)| rows).collect() }
+        })
+    }
+
+    pub fn solve(&self, goal: Goal<'_>) -> Result<Answer, SolveError> {
+        let n = self.program.variables();
+        let batch = (knob("BATCH", 2.0) * n as f64) as usize + 20;
+        let finite: Vec<usize> = self.blocks.iter().flat_map(|&(block, first)| (0..block.b.len()).filter(|&i| block.b[i].is_finite()).map(move |i| first + i)).collect();
+        let mut working: Vec<usize> = finite.iter().copied().step_by((finite.len() / (2 * batch)).max(1)).collect();
+        let (mut accuracy, mut iterations) = (ROUGH.max(goal.accuracy), 0);
+        for round in 0.. {
+            let mut answer = self.solve_on(&working, Goal { accuracy, ..goal })?;
+            iterations += answer.iterations;
+            let (slacks, allowed) = match &answer.claim {
+                Claim::Point { x, .. } => (self.slacks(x, 1.0, goal.units), 10.0 * accuracy),
+                Claim::Unbounded(ray) => (self.slacks(ray, 0.0, goal.units), 0.0),
+                _ => (Vec::new(), 0.0),
+            };
+            let violated = most_violated(&slacks, &working, allowed, batch);
+            let error = violated.iter().map(|&row| -slacks[row]).fold(accuracy, f64::max);
+            if knob("VG", 0.) > 0. { eprintln!("{round} rows {} it {} violated {} {error:.1e} {:.9}", working.len(), answer.iterations, violated.len(), format!("{:?}", answer.claim)); }
+            let is_stopped = goal.monitor.report(Progress { solver: NAME, step: iterations, error, target: goal.accuracy }).is_some();
+            if is_stopped || violated.is_empty() && accuracy <= goal.accuracy {
+                answer.iterations = iterations;
+                return Ok(answer);
+            }
+            if matches!(answer.claim, Claim::Point { .. }) && round < DROPPING_ROUNDS {
+                // Rows that nearly bind are kept or taken in, since the next solve may need them.
+                working.sort_by(|&one, &other| slacks[one].total_cmp(&slacks[other]));
+                let binding = working.partition_point(|&row| slacks[row] <= 100.0 * accuracy);
+                working.truncate(binding.max((knob("KEEP", 3.0) * n as f64) as usize + 20));
+            }
+            if 10 * violated.len() < batch {
+                accuracy = goal.accuracy;
+            }
+            working.extend(violated);
+            working.sort_unstable();
+        }
+        unreachable!("the working set only grows in the end")
+    }
+
+    /// Solves with only these of the candidates, which are in ascending order. The others get a dual of 0.
+    fn solve_on(&self, working: &[usize], goal: Goal<'_>) -> Result<Answer, SolveError> {
+        let program = self.program;
+        let (mut a, mut b) = (Mat::zeros(working.len(), program.variables()), Vec::new());
+        for (k, &row) in working.iter().enumerate() {
+            let (block, first) = self.blocks[self.blocks.partition_point(|&(_, first)| first <= row) - 1];
+            block.a.row(row - first).for_each(|(j, value)| a[(k, j)] += value);
+            b.push(block.b[row - first]);
+        }
+        let blocks = self.others.iter().cloned().chain([Block::new("working set", Cone::Nonnegative, SharedMatrix::from(a), b)]).collect();
+        let relaxed = Program { sense: program.sense, p: program.p.clone(), q: program.q.clone(), constant: program.constant, blocks };
+        let rows = || self.other_rows.iter().chain(working);
+        let units = Units { slack: rows().map(|&row| goal.units.slack[row]).collect(), variable: goal.units.variable.clone(), objective: goal.units.objective };
+        let mut answer = interior::solve(&relaxed, Goal { units: &units, ..goal })?;
+        if let Claim::Point { z, .. } | Claim::Infeasible(z) = &mut answer.claim {
+            let mut whole = vec![0.0; program.rows()];
+            rows().zip(&*z).for_each(|(&row, &z)| whole[row] = z);
+            *z = whole;
+        }
+        Ok(answer)
+    }
+
+    /// τb − Ax in units, for each row of the program. It is infinite for those that are not candidates.
+    fn slacks(&self, x: &[f64], tau: f64, units: &Units) -> Vec<f64> {
+        let mut slacks = vec![f64::INFINITY; self.program.rows()];
+        for &(block, first) in &self.blocks {
+            for (i, (product, &b)) in block.a.product(x).into_iter().zip(&block.b).enumerate().filter(|(_, (_, b))| b.is_finite()) {
+                slacks[first + i] = (tau * b - product) / units.slack[first + i];
+            }
+        }
+        slacks
+    }
+}
+
+/// Up to `count` rows outside `working`, the worst of each stretch of the violated ones.
+/// Taking the worst of all would often give near copies of one row.
+fn most_violated(slacks: &[f64], working: &[usize], allowed: f64, count: usize) -> Vec<usize> {
+    let violated: Vec<usize> = (0..slacks.len()).filter(|&row| slacks[row] < -allowed && working.binary_search(&row).is_err()).collect();
+    let worst = |stretch: &[usize]| stretch.iter().copied().min_by(|&one, &other| slacks[one].total_cmp(&slacks[other]));
+    violated.chunks(violated.len().div_ceil(count).max(1)).filter_map(worst).collect()
+}

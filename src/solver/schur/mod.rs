@@ -1,0 +1,54 @@
+//! The Schur interior point: for programs with few variables against many rows, or with dense semidefinite blocks.
+//!
+//! Each Newton step eliminates the cones, and factors P + A'WA, a matrix of the variables alone.
+
+mod complement;
+mod cones;
+mod constraints;
+mod generation;
+mod interior;
+mod lanczos;
+mod newton;
+mod pairing;
+mod second_order;
+mod semidefinite;
+
+use faer::Par;
+
+use super::census::Census;
+use super::{Answer, Backend, Goal, SolveError};
+use crate::program::{Cone, Program};
+
+const NAME: &str = "schur";
+/// Dense work of fewer operations is not worth sharing between threads.
+const PARALLEL_WORK: usize = 20_000_000;
+
+/// The Schur-complement backend, for all cones but the exponential and the power cone.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Schur;
+
+impl Backend for Schur {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn cost(&self, census: &Census) -> f64 {
+        census.schur_cost()
+    }
+
+    fn solve(&mut self, program: &Program, goal: Goal<'_>) -> Result<Answer, SolveError> {
+        SolveError::require_cones(NAME, program, |cone| !matches!(cone, Cone::Exponential | Cone::Power(_)))?;
+        match generation::Candidates::of(program) {
+            Some(candidates) => candidates.solve(goal),
+            None => interior::solve(program, goal),
+        }
+    }
+
+    /// It keeps nothing between solves.
+    fn reset(&mut self) {}
+}
+
+/// The threads for dense work of this many operations.
+fn threads_for(work: usize) -> Par {
+    if work >= PARALLEL_WORK && rayon::current_num_threads() > 1 { Par::rayon(0) } else { Par::Seq }
+}
