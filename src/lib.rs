@@ -31,5 +31,3 @@ pub use {faer, sprs};
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
-/// x
-pub fn knob(n:&str,d:f64)->f64{ static K:std::sync::OnceLock<Vec<(String,f64)>>=std::sync::OnceLock::new(); K.get_or_init(||std::env::vars().filter_map(|(k,v)|Some((k,v.parse().ok()?))).collect()).iter().find(|k|k.0==n).map_or(d,|k|k.1)}

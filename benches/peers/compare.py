@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import choice
 import discounted
 import modeling
 import semidefinite
@@ -18,6 +19,7 @@ TABLES: dict[str, Callable[[Path, int, float], None]] = {
     "modeling": modeling.against_cvxpy,
     "lmi": semidefinite.control_lmis,
     "tall": tall.against_peers,
+    "auto": choice.on_generated,
     "tallest": tall.million_rows,
 }
 
@@ -41,6 +43,9 @@ def main() -> None:
             semidefinite.against_specialists(programs.name, matrices)
         else:
             print(f"\n## {programs.name}, against bare Clarabel\n{cargo_bench('bare', 'overhead', programs)}")
+        if "auto" in arguments.tables:
+            files = sorted(file for file in programs.iterdir() if file.suffix.lower() in [".mps", ".qps", ".dat-s", ".cbf"])
+            choice.against_named(f"The choice of solver on {programs.name}", ((file.stem, file) for file in files))
 
 
 if __name__ == "__main__":

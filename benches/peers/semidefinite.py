@@ -20,7 +20,9 @@ INEQUALITIES = {
     "bounded real, discrete": ("g", "[A' * P * A - P + C' * C, A' * P * B; B' * P * A, B' * P * B - g * eye(m)] << 0"),
     "bounded real, continuous": ("g", "[A' * P + P * A + C' * C, P * B; B' * P, -g * eye(m)] << 0"),
 }
-PEERS = {"CSDP": ("csdp", r"Dual objective value: (\S+)"), "SDPA": ("sdpa", r"objValPrimal = (\S+)")}
+PEERS = {"SDPA": ("sdpa", r"objValPrimal = (\S+)"), "CSDP": ("csdp", r"Dual objective value: (\S+)")}
+# A peer that needs this many times bellcone's time, and over a second, is stopped and counted at that.
+PATIENCE = 5
 
 
 def control_lmi(folder: Path, name: str, states: int, seed: int) -> Path:
@@ -42,15 +44,18 @@ def control_lmi(folder: Path, name: str, states: int, seed: int) -> Path:
     return program
 
 
-def peer_seconds(name: str, program: Path, optimum: float) -> float:
-    """The peer's time, or infinity if its objective is off by more than 1e-5."""
+def peer_seconds(name: str, program: Path, optimum: float, limit: float) -> float:
+    """The peer's time up to `limit`, or infinity if its objective is off by more than 1e-5."""
     command, pattern = PEERS[name]
     words: list[str | Path] = [command, program]
     if name == "SDPA":
         words = [command, "-ds", program, "-o", "/dev/null", "-numThreads", "1"]
-    run = partial(subprocess.run, words, capture_output=True, text=True)
-    seconds, result = timed(run, repeats=1)
-    seconds = min(seconds, timed(run)[0]) if seconds < 2 else seconds
+    run = partial(subprocess.run, words, capture_output=True, text=True, timeout=limit)
+    try:
+        seconds, result = timed(run, repeats=1)
+        seconds = min(seconds, timed(run)[0]) if seconds < limit / 2 < 1 else seconds
+    except subprocess.TimeoutExpired:
+        return limit
     found = re.search(pattern, result.stdout)
     return seconds if found and abs(float(found[1]) - optimum) <= 1e-5 * max(1, abs(optimum)) else float("inf")
 
@@ -58,7 +63,7 @@ def peer_seconds(name: str, program: Path, optimum: float) -> float:
 def against_specialists(title: str, programs: Iterable[Path]) -> None:
     if not all(shutil.which(command) for command, _ in PEERS.values()):
         raise SystemExit("This table needs `apt-get install coinor-csdp sdpa libopenblas0-serial`, or the like.")
-    header(title, ["Program", "CSDP ms", "SDPA ms", "bellcone ms", "Solver", "Ratio"])
+    header(title, ["Program", "SDPA ms", "CSDP ms", "bellcone ms", "Solver", "Ratio"])
     ratios = []
     for program in programs:
         command = [BINARY, "solve", program, "--threads=1"]
@@ -67,9 +72,11 @@ def against_specialists(title: str, programs: Iterable[Path]) -> None:
             row([program.stem, "", "", f"{1e3 * ours:.0f}", result.stdout.split()[1].decode().strip(":"), ""])
             continue
         answer = solve(program, repeats=1)
-        theirs = [peer_seconds(name, program, answer["objective"]) for name in PEERS]
+        limit = max(1, PATIENCE * ours)
+        theirs = [peer_seconds(name, program, answer["objective"], limit) for name in PEERS]
         ratios.append(min(theirs) / ours)
-        row([program.stem, *(f"{1e3 * time:.0f}" for time in [*theirs, ours]), answer["solver"], f"{ratios[-1]:.1f}"])
+        times = [f"{'over ' * (time == limit)}{1e3 * time:.0f}".replace("inf", "inexact") for time in [*theirs, ours]]
+        row([program.stem, *times, answer["solver"], f"{'over ' * (min(theirs) == limit)}{ratios[-1]:.1f}"])
     row(["geometric mean", "", "", "", "", f"{geometric_mean(filter(np.isfinite, ratios)):.1f}"])
 
 

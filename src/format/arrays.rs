@@ -69,7 +69,7 @@ fn entries<T: Entry>(header: &NpyHeader, source: &mut impl Read) -> Result<Vec<T
         (TypeChar::Uint, 4) => convert::<u32, T>(source, count, swap, f64::from),
         (TypeChar::Uint, 2) => convert::<u16, T>(source, count, swap, f64::from),
         (TypeChar::Uint | TypeChar::Bool, 1) => convert::<u8, T>(source, count, swap, f64::from),
-        _ => Err(format!("its type `{kind}` is not that of real numbers or integers")),
+        _ => Err(format!("its type `{kind}` is not read; save it as float64, float32 or integers")),
     }
 }
 

@@ -96,6 +96,9 @@ pub fn from_table(text: &Text, warnings: &mut Vec<String>) -> Result<Data, Input
             text.path().display()
         ));
     }
+    if table.has_gaps() {
+        warnings.push(format!("{}: rows of empty cells were skipped; if they stand for missing numbers, later rows have moved up", text.path().display()));
+    }
     Ok(Data::Dense(matrix))
 }
 

@@ -22,6 +22,7 @@ pub struct Table<'a> {
     start: usize,
     header: Vec<String>,
     row: StringRecord,
+    has_gaps: bool,
     decimals: Cell<Decimals>,
 }
 
@@ -80,7 +81,15 @@ impl<'a> Table<'a> {
 
     /// Opens a table of numbers at its first row that has one, and gives the columns that hold them.
     pub fn of_numbers(text: &'a Text) -> Result<(Self, Range<usize>), InputError> {
-        let is_number = |cell: &String| spelt_number(cell).is_some();
+        // A damaged or missing number must not make its row pass for a header.
+        let is_number = |cell: &String| {
+            let is_missing = ["na", "n/a", "null", "none"].contains(&cell.to_lowercase().as_str())
+                || cell.starts_with('#') && cell.ends_with(['!', 'A', '?']);
+            let is_damaged =
+                cell.trim_start_matches(['-', '+', '.']).starts_with(|first: char| first.is_ascii_digit())
+                    && !cell.contains(SEPARATORS.map(char::from));
+            spelt_number(cell).is_some() || is_missing || is_damaged
+        };
         let mut above = None;
         for (start, line) in text.lines().take(HEADER_LINES) {
             let split = |separator| (separator, cells(line, separator));
@@ -93,7 +102,9 @@ impl<'a> Table<'a> {
             let (separator, first) = SEPARATORS.into_iter().map(split).min_by_key(fit).unwrap_or_default();
             let is_labelled =
                 above.is_some_and(|above| cells(above, separator).first().is_some_and(String::is_empty));
-            let is_corner = first.first().is_some_and(String::is_empty) && above.is_none();
+            let counts_columns =
+                first.iter().skip(1).zip(0..).all(|(cell, column): (_, usize)| *cell == column.to_string());
+            let is_corner = first.first().is_some_and(String::is_empty) && above.is_none() && counts_columns;
             let is_data = first.iter().skip(usize::from(is_labelled)).take(1).any(is_number);
             if is_corner
                 || !is_data && 2 * first.iter().filter(|cell| is_number(cell)).count() < first.len().max(1)
@@ -113,7 +124,16 @@ impl<'a> Table<'a> {
 
     fn at(text: &'a Text, start: usize, separator: u8) -> Self {
         let (reader, row) = (reader(&text.as_str()[start..], separator), StringRecord::new());
-        Self { text, reader, separator, start, header: Vec::new(), row, decimals: Cell::default() }
+        Self {
+            text,
+            reader,
+            separator,
+            start,
+            header: Vec::new(),
+            row,
+            has_gaps: false,
+            decimals: Cell::default(),
+        }
     }
 
     /// The names of the columns, as written.
@@ -136,6 +156,7 @@ impl<'a> Table<'a> {
 
     /// Moves to the next row that is not blank, and tells whether there was one.
     pub fn advance(&mut self) -> Result<bool, InputError> {
+        let mut is_after_gap = false;
         while self.read_row()? {
             let is_blank = |cell: &str| cell.trim_start().is_empty();
             if !self.row.iter().skip(self.header.len()).all(is_blank) {
@@ -145,8 +166,10 @@ impl<'a> Table<'a> {
                 );
             }
             if !self.row.iter().all(is_blank) {
+                self.has_gaps |= is_after_gap;
                 return Ok(true);
             }
+            is_after_gap = true;
         }
         match self.decimals.get() {
             Decimals { doubtful_comma: Some(offset), comma: None, .. } => {
@@ -154,6 +177,11 @@ impl<'a> Table<'a> {
             }
             _ => Ok(false),
         }
+    }
+
+    /// Whether a row of empty cells stood between others.
+    pub fn has_gaps(&self) -> bool {
+        self.has_gaps
     }
 
     fn read_row(&mut self) -> Result<bool, InputError> {

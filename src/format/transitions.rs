@@ -73,6 +73,7 @@ pub fn from_table(text: &Text, warnings: &mut Vec<String>) -> Result<Mdp, InputE
         builder.add(transition).map_err(refuse)?;
     }
     let mdp = builder.build().map_err(refuse)?;
+    warnings.extend(dead_ends(&mdp));
     match miswritten_state(&mdp) {
         Some(cause) => Err(text.error(cause)),
         None => Ok(mdp),
@@ -88,6 +89,23 @@ fn missing_column(table: &Table<'_>, name: &str) -> InputError {
     let hint =
         nearest(name.trim_matches('`'), others).map_or(String::new(), |other| format!(" (is it `{other}`?)"));
     table.error(format!("there is no column {name}{hint}; the header needs state, action, next_state, probability, and cost or reward"))
+}
+
+/// A mistyped `next_state` is a state without rows, so those that a run can enter are listed.
+fn dead_ends(mdp: &Mdp) -> Option<String> {
+    let mut is_entered = vec![false; mdp.states().count()];
+    mdp.transitions().indices().iter().for_each(|&next| is_entered[next as usize] = true);
+    let ends: Vec<usize> =
+        (0..is_entered.len()).filter(|&state| is_entered[state] && mdp.pairs(state).is_empty()).collect();
+    let names: Vec<String> =
+        ends.iter().take(5).map(|&state| format!("`{}`", mdp.states().name(state))).collect();
+    let more = if ends.len() > names.len() {
+        format!(" and {} more", ends.len() - names.len())
+    } else {
+        String::new()
+    };
+    (!ends.is_empty())
+        .then(|| format!("states without rows are terminal, with the value 0: {}{more}", names.join(", ")))
 }
 
 /// A state without rows is terminal, so a slip of letter case in `next_state` would pass for one.

@@ -37,5 +37,8 @@ pub(crate) fn fast_dot(left: &[f64], right: &[f64]) -> f64 {
 /// sum += factor · addend.
 #[inline]
 pub(crate) fn add_scaled(sum: &mut [f64], factor: f64, addend: &[f64]) {
-    Arch::new().dispatch(#[inline(always)] || sum.iter_mut().zip(addend).for_each(|(sum, addend)| *sum += factor * addend));
+    Arch::new().dispatch(
+        #[inline(always)]
+        || sum.iter_mut().zip(addend).for_each(|(sum, addend)| *sum += factor * addend),
+    );
 }

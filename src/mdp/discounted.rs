@@ -1,19 +1,19 @@
 //! The discounted problem: minimise E Σ γᵗ c(sₜ, aₜ), by either road, with a certified error.
 
 use super::bellman::Operator;
-use super::bounds::{Certified, certify};
+use super::bounds::{Certified, certify, typical_size};
 use super::dynamics::NO_PAIR;
 use super::occupancy::state_occupancy;
 use super::{Mdp, MdpError, policy_iteration};
-use crate::linalg::dot;
+use crate::linalg::{dot, largest};
 use crate::model::ModelError;
-use crate::program::{Certificate, Reason, Status};
+use crate::program::{Certificate, Outcome, Reason, Status};
 use crate::solver::{Choice, Settings};
 
 /// `auto` falls back on the LP up to this many states. Beyond it, the factorisation may not fit in memory.
 const FALLBACK_LIMIT: usize = 20_000;
 /// The LP's residuals are multiplied by γ/(1 − γ) in the values, so it may need tighter tolerances than they.
-const LP_TIGHTENING: [f64; 3] = [1.0, 1e-3, 1e-6];
+const LP_TIGHTENING: [f64; 2] = [1e-3, 1e-6];
 
 /// An MDP with a discount and a distribution of start states.
 #[derive(Clone, Debug)]
@@ -26,7 +26,8 @@ pub struct Discounted<'a> {
 /// The values and the policy, in the MDP's own sense.
 #[derive(Clone, Debug)]
 pub struct Solution {
-    /// `Optimal` if no value is further from optimal than the tolerance times the largest of them.
+    /// `Optimal` if the error bound is within the tolerance of the largest value, and of the objective
+    /// too unless that is near zero or rounding forbids it.
     pub status: Status,
     /// The value averaged over the start distribution.
     pub objective: f64,
@@ -90,25 +91,30 @@ impl<'a> Discounted<'a> {
         }
         // Weight on every state determines every value.
         let lp = Self::new(self.mdp, self.discount)?.manne_lp();
-        let mut tightenings = LP_TIGHTENING.into_iter().peekable();
-        loop {
-            let tolerance = (tightenings.next().unwrap_or(1.0) * settings.tolerance).max(1e-14);
+        let solve_lp = |tightening: f64| {
+            let tolerance = (tightening * settings.tolerance).max(1e-14);
             let answer = lp.model.solve_with(&Settings { tolerance, ..settings.clone() })?;
             let value = match answer.candidate(&(self.mdp.sense().sign() * &lp.value)) {
                 Ok(j) => j.col_as_slice(0).to_vec(),
                 Err(_) => vec![0.0; self.start.len()],
             };
-            let outcome = answer.outcome();
-            let solution =
-                self.judge(certify(self.operator(), value), outcome.solver, outcome.iterations, settings);
-            let better = best
-                .filter(|best: &Solution| best.certificate.error() < solution.certificate.error())
-                .unwrap_or(solution);
-            if better.status.is_optimal() || !answer.status().is_optimal() || tightenings.peek().is_none() {
-                return Ok(Solution { status: verdict(better.certificate, settings), ..better });
+            let Outcome { solver, iterations, status, .. } = answer.outcome();
+            Ok::<_, ModelError>((
+                self.judge(certify(self.operator(), value), solver, *iterations, settings),
+                status.is_optimal(),
+            ))
+        };
+        let (first, mut can_tighten) = solve_lp(1.0)?;
+        let mut best = best.into_iter().fold(first, Solution::or_better);
+        for tightening in LP_TIGHTENING {
+            if best.status.is_optimal() || !can_tighten {
+                break;
             }
-            best = Some(better);
+            let solution;
+            (solution, can_tighten) = solve_lp(tightening)?;
+            best = best.or_better(solution);
         }
+        Ok(best)
     }
 
     /// Each pair's payoff plus the discounted value of what follows. It is as accurate as `value`, which
@@ -148,24 +154,33 @@ impl<'a> Discounted<'a> {
         iterations: usize,
         settings: &Settings,
     ) -> Solution {
-        let Certified { value, policy, certificate } = certified;
+        let Certified { value, policy, certificate, is_at_rounding } = certified;
         let value = self.with_sign(value);
         let policy = policy.into_iter().map(|pair| (pair != NO_PAIR).then_some(pair as usize)).collect();
-        Solution {
-            status: verdict(certificate, settings),
-            objective: dot(&self.start, &value),
-            value,
-            policy,
-            certificate,
-            solver,
-            iterations,
-        }
+        let (objective, peak) = (dot(&self.start, &value), largest(value.iter().copied()));
+        let objective_size = objective.abs().max((1e-2 * peak).min(1.0));
+        let is_objective_right =
+            is_at_rounding || certificate.error() * peak <= settings.tolerance * objective_size;
+        let status = match certificate.error() <= settings.tolerance && is_objective_right {
+            true => Status::Optimal,
+            false => Status::Unverified(settings.monitor.stopped().map_or(Reason::Inaccurate, Reason::from)),
+        };
+        Solution { status, objective, value, policy, certificate, solver, iterations }
     }
 }
 
-fn verdict(certificate: Certificate, settings: &Settings) -> Status {
-    match certificate.error() <= settings.tolerance {
-        true => Status::Optimal,
-        false => Status::Unverified(settings.monitor.stopped().map_or(Reason::Inaccurate, Reason::from)),
+impl Solution {
+    /// The size of an ordinary value: the objective or the median, and not that of a few huge penalties.
+    pub fn typical_size(&self) -> f64 {
+        typical_size(
+            self.value.len(),
+            |state| self.value[state],
+            self.objective,
+            largest(self.value.iter().copied()),
+        )
+    }
+
+    fn or_better(self, other: Self) -> Self {
+        if other.certificate.error() < self.certificate.error() { other } else { self }
     }
 }

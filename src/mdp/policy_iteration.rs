@@ -4,7 +4,7 @@
 //! It ends when a full backup certifies the values.
 
 use super::bellman::{Backup, Operator, Summary};
-use super::bounds::{Bounds, Certified};
+use super::bounds::{Bounds, Certified, typical_size};
 use super::evaluation::{Effort, Ending, Evaluator, Order, Request};
 use crate::linalg::{dot, relative};
 use crate::progress::Progress;
@@ -14,8 +14,8 @@ pub(super) const NAME: &str = "policy-iteration";
 
 /// Models with at most this many transitions are solved to rounding, which costs them next to nothing.
 const SMALL_MODEL: usize = 10_000;
-/// The objective is aimed at to its own relative accuracy, down to this share of the largest value.
-const SMALLEST_OBJECTIVE: f64 = 1e-4;
+/// Rounds that go on once rounding hides any progress from the bound. Small values still gain from them.
+const BLIND_ROUNDS: usize = 12;
 /// From this γ/(1 − γ), a value that is set too low takes many rounds to recover.
 const LONG_HORIZON: f64 = 50.0;
 /// Rounds without the switches halving, after which plain sweeps are given up.
@@ -33,19 +33,24 @@ const BLOCK: usize = 64;
 pub(super) fn solve(operator: Operator<'_>, start: &[f64], settings: &Settings) -> (Certified, usize) {
     let mut iteration = Iteration::new(operator, settings);
     let mut watch = StallWatch::new(operator.dynamics.states());
-    let mut ending = Ending::Untracked;
+    let (mut ending, mut blind_rounds) = (Ending::Untracked, 0);
     loop {
         let bounds = Bounds::new(operator, iteration.backup.summary);
         let aim = iteration.aim(bounds, start);
         let error = relative(bounds.error(), bounds.scale);
         let progress = Progress { solver: NAME, step: iteration.round, error, target: settings.tolerance };
         let is_stopped = settings.monitor.report(progress).is_some();
-        if bounds.error() > aim && !is_stopped && !watch.has_stalled(bounds.error(), ending) {
-            ending = iteration.advance(aim - bounds.rounding);
+        let is_blind = bounds.error() <= 2.0 * bounds.rounding;
+        blind_rounds += usize::from(is_blind);
+        let is_settled =
+            iteration.backup.summary.switches == 0 && blind_rounds > 1 || blind_rounds > BLIND_ROUNDS;
+        let is_done = bounds.error() <= aim || is_blind && (is_settled || bounds.offset.width() == 0.0);
+        if !is_done && !is_stopped && !watch.has_stalled(bounds.error(), ending) {
+            ending = iteration.advance((aim - bounds.rounding).max(0.0));
         } else if iteration.is_partial {
             iteration.back_up_all();
         } else {
-            let allowed_error = aim.min(settings.tolerance * bounds.scale);
+            let allowed_error = aim.max(3.0 * bounds.rounding).min(settings.tolerance * bounds.scale);
             return (bounds.certify(iteration.value, iteration.backup, allowed_error), iteration.round);
         }
     }
@@ -87,14 +92,18 @@ impl<'a> Iteration<'a> {
 
     /// The error at which to stop.
     fn aim(&self, bounds: Bounds, start: &[f64]) -> f64 {
-        let is_small = self.operator.dynamics.transitions().nnz() <= SMALL_MODEL;
-        let objective =
-            || dot(start, &self.value) + dot(start, &self.backup.residual) + bounds.offset.middle();
-        let size = match is_small || bounds.scale == 0.0 {
-            true => 0.0,
-            false => objective().abs().min(bounds.scale).max(SMALLEST_OBJECTIVE * bounds.scale),
-        };
-        (self.settings.tolerance * size).max(2.0 * bounds.rounding)
+        if self.operator.dynamics.transitions().nnz() <= SMALL_MODEL || bounds.scale == 0.0 {
+            return 0.0;
+        }
+        let (value, residual, shift) = (&self.value, &self.backup.residual, bounds.offset.middle());
+        let objective = dot(start, value) + dot(start, residual) + shift;
+        self.settings.tolerance
+            * typical_size(
+                value.len(),
+                |state| value[state] + residual[state] + shift,
+                objective,
+                bounds.scale,
+            )
     }
 
     /// One evaluation and one backup, on the way to an error of `aim` before rounding.

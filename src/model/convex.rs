@@ -70,7 +70,7 @@ pub fn norm1(x: impl Operand) -> Convex {
 /// For the Frobenius norm, pass [`x.vec()`](Expr::vec).
 #[track_caller]
 pub fn norm2(x: impl Operand) -> Convex {
-    atom(Ok(Function::Norm2), x.into_expr())
+    atom(Ok(Function::Norm2), x.into_expr().condensed())
 }
 
 /// The largest magnitude of an entry.
@@ -82,7 +82,7 @@ pub fn norm_inf(x: impl Operand) -> Convex {
 /// The sum of the squared entries.
 #[track_caller]
 pub fn sum_squares(x: impl Operand) -> Convex {
-    let x = x.into_expr().vec();
+    let x = x.into_expr().vec().condensed();
     atom(x.shape().map(|shape| Function::Quadratic(CsMat::eye(shape.rows))), x)
 }
 

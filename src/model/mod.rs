@@ -25,6 +25,7 @@
 mod affine;
 mod arithmetic;
 mod compile;
+mod condense;
 mod constraints;
 mod convex;
 mod epigraph;

@@ -11,12 +11,11 @@ use super::document::Document;
 use super::{Field, Kind, Reading, Report};
 use crate::format::export::Named;
 use crate::format::{InputError, transitions};
-use crate::linalg::largest;
 use crate::mdp::{Discounted, Labels, Mdp, MdpError, Solution};
-use crate::program::{Reason, Status};
+use crate::program::{Certificate, Reason, Status};
 use crate::solver::Settings;
 
-/// A snapshot counts an action as optimal if it loses at most this share of the largest value.
+/// A snapshot counts an action as optimal if it loses at most this share of its state's value, or of a typical one.
 const TIE: f64 = 1e-5;
 
 /// A finite Markov decision process.
@@ -162,9 +161,17 @@ impl Kind for MdpProblem {
             solver,
             iterations,
             certificate: Some(certificate),
-            unit: largest(solution.value.iter().copied()),
+            unit: solution.typical_size(),
             ..Report::empty(self.name(), solution.status.clone())
         };
+        if let Certificate::Bellman { error_bound, .. } = certificate
+            && report.status.is_optimal()
+            && error_bound > settings.tolerance * objective.abs().max(1.0)
+        {
+            report.warnings.push(format!(
+                "rounding in the largest values leaves the objective certified only to ±{error_bound:.1e}"
+            ));
+        }
         self.add_outputs(&problem, &solution, settings, &mut report);
         let chosen = solution
             .policy
@@ -192,7 +199,9 @@ impl Kind for MdpProblem {
         };
         let q = problem.q_values(value);
         let entry = |(state, &value): (usize, &f64)| {
-            let optimal = mdp.pairs(state).filter(|&pair| (q[pair] - value).abs() <= TIE * report.unit);
+            let optimal = mdp
+                .pairs(state)
+                .filter(|&pair| (q[pair] - value).abs() <= TIE * report.unit.max(value.abs()));
             let mut actions: Vec<String> = optimal.map(|pair| mdp.action(state, pair).into_owned()).collect();
             actions.sort();
             let fields = vec![

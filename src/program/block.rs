@@ -80,19 +80,29 @@ impl Coefficients {
     pub(crate) fn entries_every(&self, stride: usize) -> impl Iterator<Item = (usize, usize, f64)> + Clone {
         let is_by_rows = stride > 1 && self.sparse.is_csr();
         let rows = (0..if is_by_rows { self.sparse.rows() } else { 0 }).step_by(stride);
-        let filtered = (!is_by_rows).then(|| self.entries().filter(move |&(i, _, _)| stride == 1 || i % stride == 0));
+        let filtered =
+            (!is_by_rows).then(|| self.entries().filter(move |&(i, _, _)| stride == 1 || i % stride == 0));
         rows.flat_map(|i| self.row(i).map(move |(j, a)| (i, j, a))).chain(filtered.into_iter().flatten())
     }
 
     /// The entries of one row, as `(variable, coefficient)`. The sparse part must be stored by rows.
     pub(crate) fn row(&self, row: usize) -> impl Iterator<Item = (usize, f64)> + Clone {
-        let sparse = self.sparse.indptr().outer_inds_sz(row).map(|k| (self.sparse.indices()[k], self.sparse.data()[k]));
+        let sparse = self
+            .sparse
+            .indptr()
+            .outer_inds_sz(row)
+            .map(|k| (self.sparse.indices()[k], self.sparse.data()[k]));
         sparse.chain(self.dense.iter().flat_map(move |part| part.row(row)))
     }
 
     /// How many entries are stored, zeros included.
     pub fn stored(&self) -> usize {
-        self.sparse.nnz() + self.dense.iter().map(|part| part.matrix.as_ref().nrows() * part.matrix.as_ref().ncols()).sum::<usize>()
+        self.sparse.nnz()
+            + self
+                .dense
+                .iter()
+                .map(|part| part.matrix.as_ref().nrows() * part.matrix.as_ref().ncols())
+                .sum::<usize>()
     }
 
     /// Ax.

@@ -16,7 +16,7 @@ const SAFETY: f64 = 1e3;
 /// A Farkas vector that misses by less than this is refined and tried again.
 const WORTH_POLISHING: f64 = 1e-2;
 /// Shares of the largest entry, in units, below which entries are tried as noise.
-const NOISE: [f64; 7] = [1e-2, 1e-4, 1e-6, 1e-8, 1e-10, 1e-13, 0.0];
+const NOISE: [f64; 9] = [0.5, 0.1, 1e-2, 1e-4, 1e-6, 1e-8, 1e-10, 1e-13, 0.0];
 
 fn verdict(residual: f64, margin: f64) -> Option<Certificate> {
     let sound = residual <= RESIDUAL && margin > SAFETY * residual.max(f64::EPSILON);

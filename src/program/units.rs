@@ -63,12 +63,24 @@ impl Units {
         // The rows of one cone share a unit, which is kept at the cone's first row.
         let leader: Vec<usize> =
             program.cones().flat_map(|(_, rows)| rows.clone().map(move |_| rows.start)).collect();
-        let stride = |block: &Block| if block.cone.is_polyhedral() { (block.a.stored() / SAMPLE_ENTRIES).min(block.b.len() / (4 * program.variables() + 100)).max(1) } else { 1 };
-        let sampled_b = program.spans().flat_map(|(block, rows)| leader[rows].iter().copied().zip(block.b.iter().copied()).step_by(stride(block)));
+        let stride = |block: &Block| {
+            if block.cone.is_polyhedral() {
+                (block.a.stored() / SAMPLE_ENTRIES)
+                    .min(block.b.len() / (4 * program.variables() + 100))
+                    .max(1)
+            } else {
+                1
+            }
+        };
+        let sampled_b = program.spans().flat_map(|(block, rows)| {
+            leader[rows].iter().copied().zip(block.b.iter().copied()).step_by(stride(block))
+        });
         let b = magnitudes(sampled_b);
         let q = magnitudes(program.q.iter().copied().enumerate());
         let p = magnitudes(entries(&program.p).filter(|(i, j, _)| i == j).map(|(j, _, p)| (j, p)));
-        let sampled_a = program.spans().flat_map(|(block, rows)| block.a.entries_every(stride(block)).map(move |(i, j, a)| (rows.start + i, j, a)));
+        let sampled_a = program.spans().flat_map(|(block, rows)| {
+            block.a.entries_every(stride(block)).map(move |(i, j, a)| (rows.start + i, j, a))
+        });
         let a = sampled_a.filter(|(_, _, a)| a.is_normal());
         let a = a.map(|(i, j, a)| (leader[i], j, magnitude(a)));
 

@@ -8,8 +8,8 @@ use super::FORMAT;
 
 /// Twice the default tolerance, and rounding: how far two checked objectives or values can be apart.
 const CHECKED: f64 = 2.2e-6;
-/// Variables, duals and outputs are less well determined. This is a share of the largest entry of each.
-const DERIVED: f64 = 3e-5;
+/// Variables, duals and outputs are less well determined: to this share of each entry, and half of it of the largest.
+const DERIVED: f64 = 2e-5;
 
 /// Why a stored snapshot cannot be compared.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -97,8 +97,10 @@ impl Comparison {
                 }
                 (Some(stored), Some(found)) => {
                     let is_checked = place == "objective" || place.starts_with("states.");
-                    let slack = self.resolution
-                        + if is_checked { CHECKED } else { DERIVED } * size(stored).max(size(found));
+                    let slack = match is_checked {
+                        true => (self.resolution, CHECKED),
+                        false => (self.resolution + 0.5 * DERIVED * size(stored).max(size(found)), DERIVED),
+                    };
                     self.values(place, stored, found, slack);
                 }
                 (stored, found) => self.note(place, stored, found),
@@ -106,10 +108,19 @@ impl Comparison {
         }
     }
 
-    fn values(&mut self, place: String, stored: &Value, found: &Value, slack: f64) {
+    /// `slack` is an absolute part and a share of the number.
+    fn values(
+        &mut self,
+        place: String,
+        stored: &Value,
+        found: &Value,
+        slack @ (absolute, share): (f64, f64),
+    ) {
         match (stored, found, number(stored).zip(number(found))) {
             (_, _, Some((one, other)))
-                if one == other || (one - other).abs() <= slack || one.is_nan() && other.is_nan() => {}
+                if one == other
+                    || (one - other).abs() <= absolute + share * one.abs().min(other.abs())
+                    || one.is_nan() && other.is_nan() => {}
             (Value::Array(stored), Value::Array(found), _)
                 if stored.len() == found.len() && !stored.iter().any(Value::is_str) =>
             {

@@ -10,7 +10,9 @@ pub(super) fn is_dense_row(length: usize, variables: usize) -> bool {
 }
 
 pub(super) fn is_dense_block(block: &Block, variables: usize) -> bool {
-    block.a.sparse.is_csr() && !block.b.is_empty() && is_dense_row(block.a.stored() / block.b.len(), variables)
+    block.a.sparse.is_csr()
+        && !block.b.is_empty()
+        && is_dense_row(block.a.stored() / block.b.len(), variables)
 }
 
 /// Whether this many dense rows are better generated than all held at once.
@@ -38,7 +40,8 @@ impl Census {
     pub fn of(program: &Program) -> Self {
         let mut census = Self { variables: program.variables() as f64, ..Self::default() };
         for block in &program.blocks {
-            let (rows, entries, size) = (block.b.len() as f64, block.a.stored() as f64, block.cone.size() as f64);
+            let (rows, entries, size) =
+                (block.b.len() as f64, block.a.stored() as f64, block.cone.size() as f64);
             census.entries += entries;
             let widest = match block.cone {
                 Cone::Zero => {
@@ -51,7 +54,11 @@ impl Census {
                 }
                 Cone::Semidefinite(side) => {
                     let sums = [(side as f64).powi(3), size.powi(2), size.powi(3)];
-                    census.matrices.iter_mut().zip(sums).for_each(|(total, each)| *total += each * rows / size);
+                    census
+                        .matrices
+                        .iter_mut()
+                        .zip(sums)
+                        .for_each(|(total, each)| *total += each * rows / size);
                     entries * size / rows.max(1.0)
                 }
                 Cone::Nonnegative => {
@@ -72,14 +79,23 @@ impl Census {
     /// Clarabel factors a row for each constraint, and a dense triangle for each semidefinite cone.
     pub(super) fn clarabel_cost(&self) -> f64 {
         let [_, squares, cubes] = self.matrices;
-        150.0 * (self.rows + self.equalities) + 30.0 * self.entries + 40.0 * squares + cubes / 30.0 + self.rows.min(self.widest) * self.widest.powi(2) / 10.0
+        150.0 * (self.rows + self.equalities)
+            + 30.0 * self.entries
+            + 40.0 * squares
+            + cubes / 30.0
+            + self.rows.min(self.widest) * self.widest.powi(2) / 10.0
     }
 
     /// The Schur complement is dense among the variables of each row and cone. It is the less robust
     /// on programs that are not tall, so each variable and equality counts against it.
     pub(super) fn schur_cost(&self) -> f64 {
         let handicap = 300.0 * (self.variables + 2.0 * self.equalities);
-        let cost = 2000.0 + handicap + 60.0 * self.rows + 25.0 * self.entries + 2.0 * self.matrices[0] + self.widest.powi(3) / 60.0;
+        let cost = 2000.0
+            + handicap
+            + 60.0 * self.rows
+            + 25.0 * self.entries
+            + 2.0 * self.matrices[0]
+            + self.widest.powi(3) / 60.0;
         if self.has_other_cones { f64::INFINITY } else { cost }
     }
 }

@@ -7,6 +7,9 @@ use crate::program::{Check, Outcome, Program, Reason, Status};
 /// natural ones, and the accuracy that is asked as a share of the tolerance.
 const ATTEMPTS: [(bool, f64); 4] = [(false, 1e-3), (true, 1e-5), (false, 1e-5), (true, 1e-7)];
 
+/// Backends aim at the relative accuracy of an objective down to this share of its unit, beyond what the check demands.
+const SMALL_OBJECTIVE: f64 = 1e-5;
+
 /// As a last resort OSQP either succeeds soon or not at all.
 #[cfg(feature = "osqp")]
 const FALLBACK_ITERATIONS: usize = 4000;
@@ -98,14 +101,16 @@ impl<'a> Search<'a> {
 
     /// Goes through the attempts on one backend, and tells whether the search is over.
     fn run(&mut self, backend: &mut dyn Backend) -> Result<bool, SolveError> {
+        let has_objective = self.program.q.iter().chain(self.program.p.data()).any(|&cost| cost != 0.0);
         for (retry, (is_balanced, share)) in ATTEMPTS.into_iter().enumerate() {
             if is_balanced && self.best.x.is_empty() {
                 continue;
             }
-            let balanced = is_balanced.then(|| self.check.units().balanced_at(self.program, &self.best.x, &self.best.z));
+            let balanced =
+                is_balanced.then(|| self.check.units().balanced_at(self.program, &self.best.x, &self.best.z));
             let goal = Goal {
                 accuracy: (share * self.settings.tolerance).max(f64::EPSILON),
-                objective_floor: self.best.unit,
+                objective_floor: self.best.unit * if has_objective { SMALL_OBJECTIVE } else { 1.0 },
                 units: balanced.as_ref().unwrap_or(self.check.units()),
                 retry,
                 monitor: &self.settings.monitor,

@@ -44,7 +44,8 @@ impl Backend for Clarabel {
         // Clarabel panics when an eigenvalue routine fails. `run` holds the workspace, so none is left half done.
         let mut run = |program: &Program, objective_floor: f64| {
             let run = catch_unwind(AssertUnwindSafe(|| self.run(program, Goal { objective_floor, ..goal })));
-            run.unwrap_or_else(|_| Err("numerical breakdown".to_owned())).unwrap_or_else(|cause| Answer { claim: Claim::Failure(cause), iterations: 0 })
+            run.unwrap_or_else(|_| Err("numerical breakdown".to_owned()))
+                .unwrap_or_else(|cause| Answer { claim: Claim::Failure(cause), iterations: 0 })
         };
         // It does best in natural units, so the user's own are only a retry.
         Ok(if goal.retry == 2 { run(program, goal.objective_floor) } else { goal.in_units(program, run) })
@@ -72,13 +73,13 @@ impl Clarabel {
             )
             .map_err(|error| error.to_string())?,
         };
-        let (monitor, constant, Goal { accuracy, objective_floor, .. }) = (goal.monitor.clone(), program.constant, goal);
+        let (monitor, constant, Goal { accuracy, objective_floor, .. }) =
+            (goal.monitor.clone(), program.constant, goal);
         // Clarabel's own test of the gap is absolute below 1, so ours replaces it.
         solver.set_termination_callback(move |info: &DefaultInfo<f64>| {
             let gap = relative_gap(info.cost_primal, info.cost_dual, constant, objective_floor);
             let error = largest([info.res_primal, info.res_dual, gap]);
-            let progress =
-                Progress { solver: NAME, step: info.iterations as usize, error, target: accuracy };
+            let progress = Progress { solver: NAME, step: info.iterations as usize, error, target: accuracy };
             monitor.report(progress).is_some() || error <= accuracy && info.ktratio <= 1.0
         });
         solver.solve();
@@ -107,8 +108,8 @@ fn settings(program: &Program, data: &Stacked, accuracy: f64) -> DefaultSettings
         verbose: false,
         max_threads: 1,
         tol_feas: accuracy,
-        tol_gap_abs: 1e-4 * accuracy,
-        tol_gap_rel: 1e-4 * accuracy,
+        tol_gap_abs: 1e-6 * accuracy,
+        tol_gap_rel: 1e-6 * accuracy,
         // Most programs come equilibrated already.
         equilibrate_max_iter: 2,
         tol_infeas_rel: 1e-3 * accuracy,
@@ -137,15 +138,24 @@ fn update(
 pub(super) fn bytes_needed(program: &Program) -> f64 {
     let triangle = |(_, clique)| 0.5 * (svec::length(clique) as f64).powi(2);
     let stored: usize = program.blocks.iter().map(|block| block.a.stored()).sum();
-    let bytes = BYTES_PER_ENTRY * (semidefinite_sides(program).map(triangle).sum::<f64>() + 2.0 * stored as f64);
+    let bytes =
+        BYTES_PER_ENTRY * (semidefinite_sides(program).map(triangle).sum::<f64>() + 2.0 * stored as f64);
     let (n, side) = (program.variables(), program.variables() + program.rows());
     // Eliminating the inequalities first fills at most the rest.
-    let core = n + program.blocks.iter().filter(|block| block.cone == Cone::Zero).map(|block| block.b.len()).sum::<usize>();
+    let core = n + program
+        .blocks
+        .iter()
+        .filter(|block| block.cone == Cone::Zero)
+        .map(|block| block.b.len())
+        .sum::<usize>();
     if core <= ALWAYS_FITS || SolveError::require_memory(NAME, bytes).is_err() {
         return bytes;
     }
-    let upper = entries(&program.p).chain(program.a_entries().map(|(i, j, a)| (j, n + i, a))).chain((0..side).map(|k| (k, k, 1.0)));
-    let fill = analyse(&from_entries((side, side), upper), SupernodalThreshold::AUTO).map_or(f64::INFINITY, |analysis| analysis.len_val() as f64);
+    let upper = entries(&program.p)
+        .chain(program.a_entries().map(|(i, j, a)| (j, n + i, a)))
+        .chain((0..side).map(|k| (k, k, 1.0)));
+    let fill = analyse(&from_entries((side, side), upper), SupernodalThreshold::AUTO)
+        .map_or(f64::INFINITY, |analysis| analysis.len_val() as f64);
     bytes + 12.0 * fill
 }
 

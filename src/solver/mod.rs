@@ -16,9 +16,9 @@ pub use self::clarabel::Clarabel;
 #[cfg(feature = "osqp")]
 pub use self::osqp::Osqp;
 pub use census::Census;
-pub use schur::Schur;
 pub use checked::CheckedSolver;
 pub use conflict::conflict;
+pub use schur::Schur;
 pub use settings::{Choice, Settings};
 
 use crate::program::{Cone, Outcome, Program, ProgramError, Units};
@@ -137,7 +137,9 @@ pub enum SolveError {
         constraint: String,
     },
     /// The solver's factorisation would not fit in memory.
-    #[error("{solver} would need about {gigabytes:.0} GB for this program, which is above the limit of {GIGABYTE_LIMIT} GB or cannot be had")]
+    #[error(
+        "{solver} would need about {gigabytes:.0} GB for this program, which is above the limit of {GIGABYTE_LIMIT} GB or cannot be had"
+    )]
     TooLarge {
         /// The solver.
         solver: &'static str,
@@ -151,9 +153,15 @@ pub enum SolveError {
 
 impl SolveError {
     /// Refuses the first block whose cone the solver lacks.
-    fn require_cones(solver: &'static str, program: &Program, has: impl Fn(Cone) -> bool) -> Result<(), Self> {
+    fn require_cones(
+        solver: &'static str,
+        program: &Program,
+        has: impl Fn(Cone) -> bool,
+    ) -> Result<(), Self> {
         let lacking = program.blocks.iter().find(|block| !has(block.cone));
-        lacking.map_or(Ok(()), |block| Err(Self::MissingCone { solver, cone: block.cone, constraint: block.name.clone() }))
+        lacking.map_or(Ok(()), |block| {
+            Err(Self::MissingCone { solver, cone: block.cone, constraint: block.name.clone() })
+        })
     }
 
     /// Refuses this many bytes if they are above the limit, or if the system would not grant them.

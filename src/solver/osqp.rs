@@ -43,7 +43,11 @@ impl Backend for Osqp {
         // Its factor is the same as Clarabel's.
         SolveError::require_memory(NAME, super::clarabel::bytes_needed(program))?;
         // New units for each solve would spoil the warm start and the factorisation, so they are only a retry.
-        Ok(if goal.retry == 0 { self.run(program, goal) } else { goal.in_units(program, |program, _| self.run(program, goal)) })
+        Ok(if goal.retry == 0 {
+            self.run(program, goal)
+        } else {
+            goal.in_units(program, |program, _| self.run(program, goal))
+        })
     }
 
     fn reset(&mut self) {

@@ -27,7 +27,7 @@ impl FromStr for Choice {
             "auto" => Ok(Self::Auto),
             "clarabel" => Ok(Self::Clarabel),
             "schur" => Ok(Self::Schur),
-"osqp" => Ok(Self::Osqp),
+            "osqp" => Ok(Self::Osqp),
             _ => Err(format!("unknown solver `{name}`; use auto, clarabel, schur or osqp")),
         }
     }

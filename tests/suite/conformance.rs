@@ -265,3 +265,13 @@ fn a_stop_is_never_mistaken_for_an_answer() {
         }
     }
 }
+
+#[test]
+fn a_small_optimum_keeps_its_digits() {
+    let mut model = Model::new();
+    let (x, y) = (model.scalar("x"), model.scalar("y"));
+    model.psd("hyperbola", bellcone::block![[&x, 1.0], [1.0, &y]]);
+    model.at_most("cap", &y, 1e6);
+    model.minimize(&x);
+    on_every_backend(&model, |solution| assert_close(1e6 * solution.objective(), 1.0, 1e-6));
+}

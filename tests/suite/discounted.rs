@@ -1,8 +1,9 @@
 //! Discounted MDPs: both roads against each other, and against plain value iteration.
 
 use bellcone::Settings;
-use bellcone::mdp::{Discounted, Mdp, Solution};
-use bellcone::program::Certificate;
+use bellcone::linalg::from_entries;
+use bellcone::mdp::{Discounted, Mdp, PairArrays, Solution};
+use bellcone::program::{Certificate, Sense};
 use proptest::prelude::*;
 
 use crate::processes::{garnet, grid, queue, ragged, ring, shuffled};
@@ -147,4 +148,23 @@ fn a_tolerance_below_rounding_is_unverified() {
     let mdp = queue(50);
     let settings = Settings { tolerance: 1e-14, ..Settings::default() };
     assert_eq!(Discounted::new(&mdp, 0.9999).unwrap().solve(&settings).unwrap().status.name(), "unverified");
+}
+
+#[test]
+fn a_huge_penalty_does_not_blur_the_other_values() {
+    let ordinary = garnet(400, 7);
+    let exact = value_iteration(&ordinary, 0.95);
+    for penalty in [1e6, 1e9, 1e12] {
+        // One more state, which nothing enters, crashes into state 0.
+        let (pairs, states) = ordinary.transitions().shape();
+        let entries: Vec<_> =
+            ordinary.transitions().iter().map(|(&p, (row, next))| (row as usize, next as usize, p)).collect();
+        let transitions = from_entries((pairs + 1, states + 1), entries.into_iter().chain([(pairs, 0, 1.0)]));
+        let (state, payoff) =
+            ((0..=pairs).map(|pair| pair / 8).collect(), [ordinary.costs(), &[penalty]].concat());
+        let mdp =
+            Mdp::from_arrays(PairArrays { transitions, state, action: None, payoff, sense: Sense::Minimize })
+                .unwrap();
+        assert_all_close(&solve(&mdp, 0.95).value[..states], &exact, 1e-6);
+    }
 }

@@ -66,7 +66,9 @@ fn constraints_chain_repeat_and_take_norms() {
 #[test]
 fn errors_point_at_the_place_in_the_expression() {
     let deep = format!("{}x{} >= 0", "(".repeat(100_000), ")".repeat(100_000));
-    let faults: [(&str, &[&str]); 17] = [
+    let faults: [(&str, &[&str]); 19] = [
+        ("[1 -1] * x >= 1", &["character 4", "comma"]),
+        ("[[1, 2], [3, 4]] * x >= 1", &["`;`"]),
         ("x >= 1 +", &["character 9", "expected a number"]),
         ("2 x >= 0", &["character 3", "expected an operator"]),
         ("x > 0", &["character 3", ">="]),
@@ -141,6 +143,9 @@ fn a_matrix_reads_the_same_from_every_kind_of_file() {
     let skew = "%%MatrixMarket matrix coordinate integer skew-symmetric\n2 2 1\n2 1 3\n";
     assert_eq!(matrix_from("m.mtx", skew, "M").json()["outputs"]["M"], json!([[0.0, -3.0], [3.0, 0.0]]));
     matrix_from("m.csv", "1,2\n3\n", "M").assert_refused(&["m.csv, line 2", "empty"]);
+    for damaged in [",2,3\n4,5,6\n", "1.O\n2\n", "NA\n2\n", "#DIV/0!\n2\n"] {
+        matrix_from("m.csv", damaged, "M").assert_refused(&["m.csv, line 1"]);
+    }
     matrix_from("m.csv", "x,2\n3,4\n", "M").assert_refused(&["m.csv, line 1", "`x`"]);
     matrix_from("m.csv", "1,2\n3,NaN\n", "M").assert_refused(&["m.csv, line 2", "NaN"]);
     matrix_from("m.mtx", skew.replace("2 2 1", "2 2 2"), "M").assert_refused(&["m.mtx", "ends"]);

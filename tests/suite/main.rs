@@ -12,6 +12,7 @@ mod modeling;
 mod planted;
 mod problems;
 mod processes;
+mod schur;
 mod snapshots;
 mod support;
 mod verdicts;

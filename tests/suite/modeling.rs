@@ -176,3 +176,17 @@ fn huge_shapes_are_refused_without_allocating() {
     assert!(matches!(Model::new().matrix("X", usize::MAX, 2).shape(), Err(Mistake::TooLarge { .. })));
     assert!(matches!(Expr::eye(200).kron(Expr::eye(200)).shape(), Err(Mistake::TooLarge { .. })));
 }
+
+#[test]
+fn a_tall_residual_is_condensed_without_changing_the_fit() {
+    let rng = &mut Pcg64::seed_from_u64(1);
+    let (mut a, b) = (random(rng, 3000, 6), random(rng, 3000, 1));
+    let least = (&a * a.qr().solve_lstsq(&b) - &b).squared_norm_l2();
+    // A repeated column and an empty one leave the fit as it is.
+    a = Mat::from_fn(3000, 8, |i, j| if j == 1 { 0.0 } else { a[(i, j.saturating_sub(2))] });
+    let mut model = Model::new();
+    let x = model.vector("x", 8);
+    model.minimize(sum_squares(&a * &x - &b));
+    assert!(model.program().unwrap().rows() < 10);
+    assert_close(model.solve().unwrap().objective(), least, 1e-6);
+}

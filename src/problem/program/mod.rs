@@ -114,8 +114,8 @@ impl ProgramTable {
         let mut origin = program
             .scope_at(|variable| variable.shape().ok().map(|shape| Mat::zeros(shape.rows, shape.columns)));
         if !has_objective && self.constraints.values().all(|text| holds(&mut origin, text)) {
-            let cause = "with no objective, all zeros would be a solution, and prove nothing; the orders are not strict, so write `>> eye(n)` for `> 0`";
-            return Err(document.error(&["program", "constraints"], cause));
+            let cause = "with no objective that depends on a variable, all zeros would be a solution, and prove nothing; the orders are not strict, so write `>> eye(n)` for `> 0`";
+            return Err(document.error(&["program"], cause));
         }
         for (name, text) in &self.outputs {
             within(document, &["outputs", name], text, |text| solved::output(&mut origin, name, text))?;

@@ -31,6 +31,9 @@ impl Scope {
             Form::Number(number) => Ok(Value::from(*number)),
             Form::Name(name) => self.look_up(name),
             Form::Call(name, arguments) => call(name, &all(arguments)?).and_then(|value| self.defined(value)),
+            Form::Blocks(rows) if is_list_of_rows(rows) => {
+                refuse("in an expression, rows are separated by `;`, as in `[1, 2; 3, 4]`")
+            }
             Form::Blocks(rows) => blocks(&rows.iter().map(|row| all(row)).collect::<Result<Vec<_>, _>>()?),
             Form::Negation(inner) => self.evaluate(inner)?.scaled(-1.0),
             Form::Chain(first, steps) => {
@@ -106,6 +109,12 @@ impl Scope {
             (Operator::Divide | Operator::Power, None) => refuse("a divisor or an exponent must be a number"),
         }
     }
+}
+
+/// Whether this is `[[1, 2], [3, 4]]`, which would be one long row.
+fn is_list_of_rows(rows: &[Vec<Node<'_>>]) -> bool {
+    let is_row = |node: &Node<'_>| matches!(&node.form, Form::Blocks(inner) if inner.len() == 1);
+    rows.len() == 1 && rows[0].len() > 1 && rows[0].iter().all(is_row)
 }
 
 /// Each of `bounds` is a start and perhaps an end.

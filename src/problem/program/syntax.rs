@@ -117,17 +117,7 @@ fn parse<'a, T>(text: &'a str, whole: impl Parser<Input<'a>, T, Failure>) -> Res
             cause: format!("it is longer than the limit of {LENGTH_LIMIT} bytes"),
         });
     }
-    let mut depth = 0_usize;
-    for (place, letter) in text.char_indices() {
-        depth =
-            (depth + usize::from("([".contains(letter))).saturating_sub(usize::from(")]".contains(letter)));
-        if depth > NESTING_LIMIT {
-            return Err(Slip {
-                span: place..place + 1,
-                cause: format!("brackets nest deeper than the limit of {NESTING_LIMIT}"),
-            });
-        }
-    }
+    screen(text)?;
     let end = expect("an operator, or the end", eof);
     terminated(whole, end).parse(Input::new(text)).map_err(|error| {
         let expected = error.inner().context().find_map(|context| match context {
@@ -137,6 +127,40 @@ fn parse<'a, T>(text: &'a str, whole: impl Parser<Input<'a>, T, Failure>) -> Res
         let cause = format!("expected {}", expected.unwrap_or("something else"));
         Slip { span: error.char_span(), cause }
     })
+}
+
+/// Refuses deep nesting, and the habits of other languages that would be misread or puzzling.
+fn screen(text: &str) -> Result<(), Slip> {
+    // For each open bracket, whether it builds a matrix.
+    let mut open = Vec::new();
+    let ends_operand =
+        |before: &str| before.ends_with(|last: char| last.is_alphanumeric() || "_.')]".contains(last));
+    for (place, letter) in text.char_indices() {
+        let (before, after) = (&text[..place], &text[place + letter.len_utf8()..]);
+        let starts_entry = || {
+            before.ends_with(' ')
+                && ends_operand(before.trim_end())
+                && !after.starts_with(char::is_whitespace)
+        };
+        let cause = match letter {
+            '(' | '[' if open.len() == NESTING_LIMIT => format!("brackets nest deeper than the limit of {NESTING_LIMIT}"),
+            '+' | '-' if open.last() == Some(&true) && starts_entry() => {
+                "this could start a new entry or continue the last; put a comma before it, or a space after it".to_owned()
+            }
+            '*' if after.starts_with('*') => "a power is written `^`".to_owned(),
+            '@' => "the matrix product is written `*`".to_owned(),
+            _ => {
+                match letter {
+                    '(' | '[' => open.push(letter == '[' && !ends_operand(before)),
+                    ')' | ']' => _ = open.pop(),
+                    _ => {}
+                }
+                continue;
+            }
+        };
+        return Err(Slip { span: place..place + 1, cause });
+    }
+    Ok(())
 }
 
 /// What must come next, after any space.

@@ -1,29 +1,24 @@
-//! The Schur complement P + A'WA, bordered by the equalities, and its dense and sparse factorisations.
+//! The Schur complement P + A'WA, bordered by the equalities.
 
-use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::cholesky::ldlt::factor::{self, LdltRegularization};
-use faer::linalg::cholesky::ldlt::solve;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::sparse::linalg::SupernodalThreshold;
-use faer::sparse::linalg::cholesky::{LdltRef, SymbolicCholesky};
-use faer::sparse::SparseColMatRef;
-use faer::{Accum, Conj, Mat, MatMut, Par, Side};
+use faer::{Accum, Mat, MatMut};
 use sprs::CsMat;
 
 use super::cones::Cones;
 use super::constraints::Constraints;
+use super::storage::{Dense, Sparse, Storage};
 use super::{NAME, threads_for};
-use crate::linalg::{analyse, entries, from_entries, lower_pattern};
+use crate::linalg::{analyse, entries, from_entries};
 use crate::program::Cone;
 use crate::solver::SolveError;
 
 /// Added to the unit diagonal of the variables, and taken from that of the equalities.
 const SHIFTS: [f64; 2] = [1e-15, 1e-11];
+/// The shifts grow no further than this.
+const LARGEST_SHIFT: f64 = 1e-2;
 /// With equalities, a variable may have no curvature of its own.
 const SHIFT_BESIDE_EQUALITIES: f64 = 1e-12;
-/// A pivot that rounding has destroyed is replaced by a large one, which leaves its variable nearly alone.
-const LOST_PIVOT: f64 = 1e-16;
-const REPLACEMENT_PIVOT: f64 = 1e-6;
 /// Dense rows are weighted and multiplied this many at a time.
 const PANEL: usize = 256;
 /// Up to this side the dense factorisation is always the faster.
@@ -38,36 +33,21 @@ pub(super) trait Complement {
     fn solve(&mut self, right: MatMut<'_, f64>);
 }
 
-/// The lower triangle of a symmetric matrix, as it is added up and then factored.
-pub(super) trait Storage {
-    fn clear(&mut self);
-
-    /// Adds to the entry at `row` ≥ `column`.
-    fn add(&mut self, row: usize, column: usize, value: f64);
-
-    /// The whole matrix, if it is stored densely.
-    fn dense(&mut self) -> Option<MatMut<'_, f64>>;
-
-    fn diagonal(&self, index: usize) -> f64;
-
-    /// Scales rows and columns, adds the shifts to the diagonal, and factors with pivots of their signs.
-    fn factor(&mut self, scale: &[f64], shifts: &[f64], signs: &[i8]) -> bool;
-
-    fn solve(&mut self, right: MatMut<'_, f64>);
-}
-
 /// The cheaper of the dense and the sparse complement, unless it cannot fit in memory.
-pub(super) fn for_program<'a>(p: &'a CsMat<f64>, constraints: &'a Constraints) -> Result<Box<dyn Complement + 'a>, SolveError> {
+pub(super) fn for_program<'a>(
+    p: &'a CsMat<f64>,
+    constraints: &'a Constraints,
+) -> Result<Box<dyn Complement + 'a>, SolveError> {
     let side = constraints.variables() + constraints.equalities.len();
     let triangle = 0.5 * (side as f64).powi(2);
     if side > ALWAYS_DENSE
         && constraints.dense_rows.is_empty()
         && let Some(upper) = pattern(p, constraints, 0.1 * triangle)?
-        && let Some(analysis) = analyse(&upper, SupernodalThreshold::AUTO).filter(|analysis| (analysis.len_val() as f64) < 0.45 * triangle)
+        && let Some(analysis) = analyse(&upper, SupernodalThreshold::AUTO)
+            .filter(|analysis| (analysis.len_val() as f64) < 0.45 * triangle)
     {
         SolveError::require_memory(NAME, 12.0 * analysis.len_val() as f64)?;
-        let storage = Sparse { factor: vec![0.0; analysis.len_val()], upper, analysis };
-        return Ok(Box::new(Assembled::new(p, constraints, storage)));
+        return Ok(Box::new(Assembled::new(p, constraints, Sparse::new(upper, analysis))));
     }
     SolveError::require_memory(NAME, 16.0 * triangle)?;
     Ok(Box::new(Assembled::new(p, constraints, Dense(Mat::zeros(side, side)))))
@@ -88,12 +68,17 @@ fn pattern(p: &CsMat<f64>, constraints: &Constraints, limit: f64) -> Result<Opti
         return Ok(None);
     }
     SolveError::require_memory(NAME, 48.0 * longest)?;
-    let memberships = groups.iter().enumerate().flat_map(|(group, variables)| variables.iter().map(move |&j| (j, group, 1.0)));
+    let memberships = groups
+        .iter()
+        .enumerate()
+        .flat_map(|(group, variables)| variables.iter().map(move |&j| (j, group, 1.0)));
     let groups_of: CsMat<f64> = from_entries((n, groups.len()), memberships);
     let (mut pairs, mut last_seen) = (Vec::new(), vec![usize::MAX; n]);
     for (j, own) in groups_of.outer_iterator().enumerate() {
         let neighbours = own.indices().iter().flat_map(|&group| &groups[group]).filter(|&&k| k > j);
-        pairs.extend(neighbours.filter(|&&k| std::mem::replace(&mut last_seen[k], j) != j).map(|&k| (j, k, 0.0)));
+        pairs.extend(
+            neighbours.filter(|&&k| std::mem::replace(&mut last_seen[k], j) != j).map(|&k| (j, k, 0.0)),
+        );
         if pairs.len() as f64 > limit.min(2e8) {
             return Ok(None);
         }
@@ -118,6 +103,7 @@ struct Assembled<'a, S> {
     scale: Vec<f64>,
     shifts: Vec<f64>,
     signs: Vec<i8>,
+    has_failed: bool,
 }
 
 impl<'a, S> Assembled<'a, S> {
@@ -125,7 +111,15 @@ impl<'a, S> Assembled<'a, S> {
         let (n, equalities) = (constraints.variables(), constraints.equalities.len());
         let shift = if equalities > 0 { SHIFT_BESIDE_EQUALITIES } else { SHIFTS[0] };
         let shifts = [vec![shift; n], vec![-SHIFTS[1]; equalities]].concat();
-        Self { p, constraints, storage, scale: vec![1.0; n + equalities], signs: shifts.iter().map(|shift| shift.signum() as i8).collect(), shifts }
+        Self {
+            p,
+            constraints,
+            storage,
+            scale: vec![1.0; n + equalities],
+            signs: shifts.iter().map(|shift| shift.signum() as i8).collect(),
+            shifts,
+            has_failed: false,
+        }
     }
 
     /// Scales the variables to a unit diagonal, and then the equalities to unit length.
@@ -136,20 +130,29 @@ impl<'a, S> Assembled<'a, S> {
         variables.iter_mut().enumerate().for_each(|(j, scale)| *scale = inverse_root(diagonal(j)));
         equalities.fill(0.0);
         bordering(self.constraints).for_each(|(j, row, a)| equalities[row - n] += (a * variables[j]).powi(2));
-        equalities.iter_mut().for_each(|scale| *scale = if *scale > 0.0 { inverse_root(*scale) } else { 1.0 });
-        // A variable that is only in equalities takes its scale from them. One that is in nothing stays put.
+        equalities
+            .iter_mut()
+            .for_each(|scale| *scale = if *scale > 0.0 { inverse_root(*scale) } else { 1.0 });
+        // A variable that is only in equalities takes its scale from them.
         let mut squares = vec![0.0; n];
         bordering(self.constraints).for_each(|(j, row, a)| squares[j] += (a * equalities[row - n]).powi(2));
-        variables.iter_mut().zip(squares).filter(|(scale, _)| **scale == 0.0).for_each(|(scale, square)| *scale = inverse_root(square));
+        variables
+            .iter_mut()
+            .zip(squares)
+            .filter(|(scale, _)| **scale == 0.0)
+            .for_each(|(scale, square)| *scale = if square > 0.0 { inverse_root(square) } else { 1.0 });
     }
 
     fn rescale(&self, mut right: MatMut<'_, f64>) {
-        right.as_mut().col_iter_mut().for_each(|column| column.iter_mut().zip(&self.scale).for_each(|(entry, scale)| *entry *= scale));
+        right
+            .as_mut()
+            .col_iter_mut()
+            .for_each(|column| column.iter_mut().zip(&self.scale).for_each(|(entry, scale)| *entry *= scale));
     }
 }
 
-impl<S: Storage> Complement for Assembled<'_, S> {
-    fn factor(&mut self, cones: &mut Cones<'_>) -> bool {
+impl<S: Storage> Assembled<'_, S> {
+    fn form_and_factor(&mut self, cones: &mut Cones<'_>) -> bool {
         let (constraints, storage) = (self.constraints, &mut self.storage);
         storage.clear();
         entries(self.p).chain(bordering(constraints)).for_each(|(i, j, value)| storage.add(j, i, value));
@@ -157,7 +160,10 @@ impl<S: Storage> Complement for Assembled<'_, S> {
         for (row, &weight) in weights.iter().enumerate().filter(|&(_, &weight)| weight != 0.0) {
             let (variables, values) = constraints.row(row);
             for (k, (&j, a)) in variables.iter().zip(values).enumerate() {
-                variables[k..].iter().zip(&values[k..]).for_each(|(&i, other)| storage.add(i, j, weight * a * other));
+                variables[k..]
+                    .iter()
+                    .zip(&values[k..])
+                    .for_each(|(&i, other)| storage.add(i, j, weight * a * other));
             }
         }
         if let Some(matrix) = storage.dense() {
@@ -166,6 +172,23 @@ impl<S: Storage> Complement for Assembled<'_, S> {
         let diagonal: Vec<f64> = (0..constraints.variables()).map(|j| storage.diagonal(j)).collect();
         self.choose_scale(|j| diagonal[j]);
         self.storage.factor(&self.scale, &self.shifts, &self.signs)
+    }
+}
+
+impl<S: Storage> Complement for Assembled<'_, S> {
+    /// Near a degenerate optimum rounding makes the matrix indefinite. The shifts then grow, and stay grown.
+    fn factor(&mut self, cones: &mut Cones<'_>) -> bool {
+        // The rounding grows as the gap shrinks, so what was needed last time will be too little.
+        let mut growth = if std::mem::take(&mut self.has_failed) { 10.0 } else { 1.0 };
+        loop {
+            self.shifts.iter_mut().for_each(|shift| *shift *= growth);
+            if self.shifts[0] > LARGEST_SHIFT {
+                return false;
+            } else if self.form_and_factor(cones) {
+                return true;
+            }
+            (self.has_failed, growth) = (true, 100.0);
+        }
     }
 
     fn solve(&mut self, mut right: MatMut<'_, f64>) {
@@ -181,100 +204,27 @@ fn add_dense_rows(mut matrix: MatMut<'_, f64>, constraints: &Constraints, weight
     for (panel, rows) in constraints.dense_rows.chunks(PANEL).enumerate() {
         for (k, &row) in rows.iter().enumerate() {
             let source = constraints.dense.col_as_slice(panel * PANEL + k);
-            weighted.col_as_slice_mut(k).iter_mut().zip(source).for_each(|(entry, a)| *entry = weights[row] * a);
+            weighted
+                .col_as_slice_mut(k)
+                .iter_mut()
+                .zip(source)
+                .for_each(|(entry, a)| *entry = weights[row] * a);
         }
-        let (left, right) = (weighted.subcols(0, rows.len()), constraints.dense.subcols(panel * PANEL, rows.len()).transpose());
+        let (left, right) = (
+            weighted.subcols(0, rows.len()),
+            constraints.dense.subcols(panel * PANEL, rows.len()).transpose(),
+        );
         let (full, target) = (BlockStructure::Rectangular, matrix.as_mut().submatrix_mut(0, 0, n, n));
-        triangular::matmul(target, BlockStructure::TriangularLower, Accum::Add, left, full, right, full, 1.0, threads_for(n * n * rows.len()));
-    }
-}
-
-fn regularization(signs: &[i8]) -> LdltRegularization<'_, f64> {
-    LdltRegularization {
-        dynamic_regularization_signs: Some(signs),
-        dynamic_regularization_delta: REPLACEMENT_PIVOT,
-        dynamic_regularization_epsilon: LOST_PIVOT,
-    }
-}
-
-struct Dense(Mat<f64>);
-
-impl Storage for Dense {
-    fn clear(&mut self) {
-        (0..self.0.ncols()).for_each(|j| self.0.col_as_slice_mut(j)[j..].fill(0.0));
-    }
-
-    #[inline(always)]
-    fn add(&mut self, row: usize, column: usize, value: f64) {
-        self.0[(row, column)] += value;
-    }
-
-    fn dense(&mut self) -> Option<MatMut<'_, f64>> {
-        Some(self.0.as_mut())
-    }
-
-    fn diagonal(&self, index: usize) -> f64 {
-        self.0[(index, index)]
-    }
-
-    fn factor(&mut self, scale: &[f64], shifts: &[f64], signs: &[i8]) -> bool {
-        for j in 0..scale.len() {
-            let column = &mut self.0.col_as_slice_mut(j)[j..];
-            column.iter_mut().zip(&scale[j..]).for_each(|(entry, own)| *entry *= own * scale[j]);
-            column[0] += shifts[j];
-        }
-        let threads = threads_for(scale.len().pow(3) / 3);
-        let mut buffer = MemBuffer::new(factor::cholesky_in_place_scratch::<f64>(scale.len(), threads, Default::default()));
-        factor::cholesky_in_place(self.0.as_mut(), regularization(signs), threads, MemStack::new(&mut buffer), Default::default()).is_ok()
-    }
-
-    fn solve(&mut self, right: MatMut<'_, f64>) {
-        // For so few columns, one at a time is faster than the blocked solve.
-        for column in right.col_iter_mut() {
-            solve::solve_in_place(self.0.as_ref(), self.0.diagonal(), column.as_mat_mut(), Par::Seq, MemStack::new(&mut []));
-        }
-    }
-}
-
-struct Sparse {
-    /// By rows, which are the columns of the lower triangle.
-    upper: CsMat<f64>,
-    analysis: SymbolicCholesky<usize>,
-    factor: Vec<f64>,
-}
-
-impl Storage for Sparse {
-    fn clear(&mut self) {
-        self.upper.data_mut().fill(0.0);
-    }
-
-    #[inline(always)]
-    fn add(&mut self, row: usize, column: usize, value: f64) {
-        let entries = self.upper.indptr().outer_inds_sz(column);
-        let place = entries.start + self.upper.indices()[entries].partition_point(|&other| other < row);
-        self.upper.data_mut()[place] += value;
-    }
-
-    fn dense(&mut self) -> Option<MatMut<'_, f64>> {
-        None
-    }
-
-    fn diagonal(&self, index: usize) -> f64 {
-        self.upper.data()[self.upper.indptr().outer_inds_sz(index).start]
-    }
-
-    fn factor(&mut self, scale: &[f64], shifts: &[f64], signs: &[i8]) -> bool {
-        for (j, mut column) in self.upper.outer_iterator_mut().enumerate() {
-            column.iter_mut().for_each(|(i, entry)| *entry = *entry * scale[i] * scale[j] + if i == j { shifts[j] } else { 0.0 });
-        }
-        let threads = threads_for(100 * self.factor.len());
-        let mut buffer = MemBuffer::new(self.analysis.factorize_numeric_ldlt_scratch::<f64>(threads, Default::default()));
-        let (matrix, stack) = (SparseColMatRef::new(lower_pattern(&self.upper), self.upper.data()), MemStack::new(&mut buffer));
-        self.analysis.factorize_numeric_ldlt(&mut self.factor, matrix, Side::Lower, regularization(signs), threads, stack, Default::default()).is_ok()
-    }
-
-    fn solve(&mut self, right: MatMut<'_, f64>) {
-        let mut buffer = MemBuffer::new(self.analysis.solve_in_place_scratch::<f64>(right.ncols(), Par::Seq));
-        LdltRef::new(&self.analysis, &self.factor).solve_in_place_with_conj(Conj::No, right, Par::Seq, MemStack::new(&mut buffer));
+        triangular::matmul(
+            target,
+            BlockStructure::TriangularLower,
+            Accum::Add,
+            left,
+            full,
+            right,
+            full,
+            1.0,
+            threads_for(n * n * rows.len()),
+        );
     }
 }

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::complement::Storage;
+use super::NAME;
 use super::constraints::{Constraints, Span};
 use super::second_order::SecondOrder;
 use super::semidefinite::Semidefinite;
-use super::NAME;
+use super::storage::Storage;
 use crate::program::Cone;
 use crate::solver::SolveError;
 
@@ -43,9 +43,17 @@ impl Pair<'_> {
 
 impl<'a> Cones<'a> {
     /// The cones, and a point (s, z) on their central path with s·z = `mu`. `sizes` is the size of each slack.
-    pub fn new(constraints: &'a Constraints, sizes: &[f64], mu: f64) -> Result<(Self, Vec<f64>, Vec<f64>), SolveError> {
-        let squares = |span: &Span| if let Cone::Semidefinite(side) = span.cone { (side as f64).powi(2) } else { 0.0 };
-        SolveError::require_memory(NAME, 8.0 * MATRICES * constraints.spans.iter().map(squares).sum::<f64>())?;
+    pub fn new(
+        constraints: &'a Constraints,
+        sizes: &[f64],
+        mu: f64,
+    ) -> Result<(Self, Vec<f64>, Vec<f64>), SolveError> {
+        let squares =
+            |span: &Span| if let Cone::Semidefinite(side) = span.cone { (side as f64).powi(2) } else { 0.0 };
+        SolveError::require_memory(
+            NAME,
+            8.0 * MATRICES * constraints.spans.iter().map(squares).sum::<f64>(),
+        )?;
         let mut s = sizes.to_vec();
         let part = |span: &Span| {
             let s = &mut s[span.rows.clone()];
@@ -55,7 +63,9 @@ impl<'a> Cones<'a> {
                     Part::Zero
                 }
                 Cone::Nonnegative => Part::Nonnegative,
-                Cone::Semidefinite(side) => Part::Semidefinite(Box::new(Semidefinite::new(constraints, span, side, s, mu))),
+                Cone::Semidefinite(side) => {
+                    Part::Semidefinite(Box::new(Semidefinite::new(constraints, span, side, s, mu)))
+                }
                 _ => {
                     Cone::SecondOrder(s.len()).point_inward(s);
                     Part::SecondOrder(SecondOrder::new(constraints.variables_of(span.rows.clone())))
@@ -86,7 +96,10 @@ impl<'a> Cones<'a> {
             match part {
                 Part::Zero => true,
                 Part::Nonnegative => {
-                    weights.iter_mut().zip(point.s.iter().zip(point.z)).for_each(|(weight, (s, z))| *weight = z / s);
+                    weights
+                        .iter_mut()
+                        .zip(point.s.iter().zip(point.z))
+                        .for_each(|(weight, (s, z))| *weight = z / s);
                     true
                 }
                 Part::SecondOrder(cone) => cone.scale(point, weights),
@@ -112,7 +125,9 @@ impl<'a> Cones<'a> {
         let mut weighted: Vec<f64> = v.iter().zip(&self.weights).map(|(v, weight)| v * weight).collect();
         for (part, rows) in &mut self.parts {
             match part {
-                Part::SecondOrder(cone) => cone.add_rank_one(1.0, &v[rows.clone()], &mut weighted[rows.clone()]),
+                Part::SecondOrder(cone) => {
+                    cone.add_rank_one(1.0, &v[rows.clone()], &mut weighted[rows.clone()])
+                }
                 Part::Semidefinite(cone) => cone.weigh(&v[rows.clone()], &mut weighted[rows.clone()]),
                 _ => {}
             }
@@ -127,7 +142,8 @@ impl<'a> Cones<'a> {
             let (point, step, c) = (point.within(rows), step.within(rows), &mut aim[rows.clone()]);
             match part {
                 Part::Zero => {}
-                Part::Nonnegative => (0..c.len()).for_each(|i| c[i] = (target - step.s[i] * step.z[i]) / point.s[i] - point.z[i]),
+                Part::Nonnegative => (0..c.len())
+                    .for_each(|i| c[i] = (target - step.s[i] * step.z[i]) / point.s[i] - point.z[i]),
                 Part::SecondOrder(cone) => cone.aim(target, point, step, c),
                 Part::Semidefinite(cone) => cone.aim(target, c),
             }
@@ -155,7 +171,9 @@ impl<'a> Cones<'a> {
             match part {
                 Part::Zero => limit,
                 Part::Nonnegative => reach_of_signs(point.z, step.z, reach_of_signs(point.s, step.s, limit)),
-                Part::SecondOrder(_) => SecondOrder::reach(point.z, step.z, SecondOrder::reach(point.s, step.s, limit)),
+                Part::SecondOrder(_) => {
+                    SecondOrder::reach(point.z, step.z, SecondOrder::reach(point.s, step.s, limit))
+                }
                 Part::Semidefinite(cone) => cone.reach(limit, precision),
             }
         })
@@ -190,5 +208,8 @@ impl<'a> Cones<'a> {
 
 /// The largest step up to `limit` that keeps every entry nonnegative.
 pub(super) fn reach_of_signs(values: &[f64], steps: &[f64], limit: f64) -> f64 {
-    values.iter().zip(steps).fold(limit, |limit, (value, step)| if value + limit * step < 0.0 { -value / step } else { limit })
+    values
+        .iter()
+        .zip(steps)
+        .fold(limit, |limit, (value, step)| if value + limit * step < 0.0 { -value / step } else { limit })
 }

@@ -46,8 +46,12 @@ impl Constraints {
                 let first = origin.len();
                 match cone {
                     Cone::Semidefinite(side) => {
-                        let is_kept = |&((i, j), row): &((usize, usize), usize)| i == j || lengths[row] > 0 || data.b[row] != 0.0;
-                        origin.extend(svec::positions(side).zip(stacked.clone()).filter(is_kept).map(|(_, row)| row));
+                        let is_kept = |&((i, j), row): &((usize, usize), usize)| {
+                            i == j || lengths[row] > 0 || data.b[row] != 0.0
+                        };
+                        origin.extend(
+                            svec::positions(side).zip(stacked.clone()).filter(is_kept).map(|(_, row)| row),
+                        );
                     }
                     _ => origin.extend(stacked.clone()),
                 }
@@ -58,19 +62,32 @@ impl Constraints {
             }
             start += count;
         }
-        let rows_where = |test: fn(Cone) -> bool| spans.iter().filter(move |span| test(span.cone)).flat_map(|span| span.rows.clone());
+        let rows_where = |test: fn(Cone) -> bool| {
+            spans.iter().filter(move |span| test(span.cone)).flat_map(|span| span.rows.clone())
+        };
         let equalities = rows_where(|cone| cone == Cone::Zero).collect();
         let weighted = rows_where(|cone| !matches!(cone, Cone::Zero | Cone::Semidefinite(_)));
-        let dense_rows: Vec<usize> = weighted.filter(|&row| is_dense_row(lengths[origin[row]], width)).collect();
+        let dense_rows: Vec<usize> =
+            weighted.filter(|&row| is_dense_row(lengths[origin[row]], width)).collect();
 
         let (mut row_of, mut column_of) = (vec![0; height], vec![None; height]);
         origin.iter().enumerate().for_each(|(row, &stacked)| row_of[stacked] = row);
         dense_rows.iter().enumerate().for_each(|(column, &row)| column_of[origin[row]] = Some(column));
         let mut dense = Mat::zeros(width, dense_rows.len());
-        entries(&data.a).for_each(|(i, j, a)| column_of[i].into_iter().for_each(|column| dense[(j, column)] = a));
-        let rest = entries(&data.a).filter(|&(i, _, _)| column_of[i].is_none()).map(|(i, j, a)| (row_of[i], j, a));
+        entries(&data.a)
+            .for_each(|(i, j, a)| column_of[i].into_iter().for_each(|column| dense[(j, column)] = a));
+        let rest =
+            entries(&data.a).filter(|&(i, _, _)| column_of[i].is_none()).map(|(i, j, a)| (row_of[i], j, a));
         let b = origin.iter().map(|&row| data.b[row]).collect();
-        Self { sparse: from_entries((origin.len(), width), rest), spans, origin, b, dense, dense_rows, equalities }
+        Self {
+            sparse: from_entries((origin.len(), width), rest),
+            spans,
+            origin,
+            b,
+            dense,
+            dense_rows,
+            equalities,
+        }
     }
 
     pub fn variables(&self) -> usize {
@@ -96,7 +113,14 @@ impl Constraints {
         };
         let mut product: Vec<f64> = (0..self.b.len()).map(row_sum).collect();
         let mut dense = vec![0.0; self.dense_rows.len()];
-        matmul(ColMut::from_slice_mut(&mut dense), Accum::Replace, self.dense.transpose(), ColRef::from_slice(x), 1.0, Par::Seq);
+        matmul(
+            ColMut::from_slice_mut(&mut dense),
+            Accum::Replace,
+            self.dense.transpose(),
+            ColRef::from_slice(x),
+            1.0,
+            Par::Seq,
+        );
         self.dense_rows.iter().zip(dense).for_each(|(&row, value)| product[row] = value);
         product
     }
@@ -105,7 +129,14 @@ impl Constraints {
     pub fn adjoint(&self, z: &[f64]) -> Vec<f64> {
         let mut adjoint = vec![0.0; self.variables()];
         let dense: Vec<f64> = self.dense_rows.iter().map(|&row| z[row]).collect();
-        matmul(ColMut::from_slice_mut(&mut adjoint), Accum::Add, &self.dense, ColRef::from_slice(&dense), 1.0, Par::Seq);
+        matmul(
+            ColMut::from_slice_mut(&mut adjoint),
+            Accum::Add,
+            &self.dense,
+            ColRef::from_slice(&dense),
+            1.0,
+            Par::Seq,
+        );
         for (row, z) in z.iter().enumerate() {
             let (variables, values) = self.row(row);
             variables.iter().zip(values).for_each(|(&j, a)| adjoint[j] += a * z);
@@ -115,9 +146,13 @@ impl Constraints {
 
     /// The entries of some rows as (row, variable, coefficient), dense ones too.
     pub fn entries_of(&self, rows: Range<usize>) -> impl Iterator<Item = (usize, usize, f64)> + Clone {
-        let columns = self.dense_rows.partition_point(|&row| row < rows.start)..self.dense_rows.partition_point(|&row| row < rows.end);
-        let dense = columns.flat_map(move |k| self.dense.col_as_slice(k).iter().enumerate().map(move |(j, &a)| (self.dense_rows[k], j, a)));
-        rows.flat_map(move |row| self.row(row).0.iter().zip(self.row(row).1).map(move |(&j, &a)| (row, j, a))).chain(dense)
+        let columns = self.dense_rows.partition_point(|&row| row < rows.start)
+            ..self.dense_rows.partition_point(|&row| row < rows.end);
+        let dense = columns.flat_map(move |k| {
+            self.dense.col_as_slice(k).iter().enumerate().map(move |(j, &a)| (self.dense_rows[k], j, a))
+        });
+        rows.flat_map(move |row| self.row(row).0.iter().zip(self.row(row).1).map(move |(&j, &a)| (row, j, a)))
+            .chain(dense)
     }
 
     /// The variables in some rows, in ascending order.

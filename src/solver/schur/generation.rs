@@ -10,7 +10,6 @@ use crate::program::{Block, Cone, Program, Units};
 use crate::progress::Progress;
 use crate::solver::census::{is_dense_block, is_tall};
 use crate::solver::{Answer, Claim, Goal, SolveError};
-use crate::knob;
 
 /// Rounds in which rows may also be dropped. After them the working set only grows, which must end.
 const DROPPING_ROUNDS: usize = 30;
@@ -28,21 +27,39 @@ pub(super) struct Candidates<'a> {
 
 impl<'a> Candidates<'a> {
     pub fn of(program: &'a Program) -> Option<Self> {
-        let is_candidate = |block: &Block| block.cone == Cone::Nonnegative && is_dense_block(block, program.variables());
-        let blocks: Vec<_> = program.spans().filter(|(block, _)| is_candidate(block)).map(|(block, rows)| (block, rows.start)).collect();
+        let is_candidate =
+            |block: &Block| block.cone == Cone::Nonnegative && is_dense_block(block, program.variables());
+        let blocks: Vec<_> = program
+            .spans()
+            .filter(|(block, _)| is_candidate(block))
+            .map(|(block, rows)| (block, rows.start))
+            .collect();
         is_tall(blocks.iter().map(|(block, _)| block.b.len()).sum(), program.variables()).then(|| {
             let others = program.spans().filter(|(block, _)| !is_candidate(block));
-            Self { program, blocks, others: others.clone().map(|(block, _)| block.clone()).collect(), other_rows: others.flat_map(|(_, rows)| rows).collect() }
+            Self {
+                program,
+                blocks,
+                others: others.clone().map(|(block, _)| block.clone()).collect(),
+                other_rows: others.flat_map(|(_, rows)| rows).collect(),
+            }
         })
     }
 
     pub fn solve(&self, goal: Goal<'_>) -> Result<Answer, SolveError> {
         let n = self.program.variables();
-        let batch = (knob("BATCH", 2.0) * n as f64) as usize + 20;
-        let finite: Vec<usize> = self.blocks.iter().flat_map(|&(block, first)| (0..block.b.len()).filter(|&i| block.b[i].is_finite()).map(move |i| first + i)).collect();
-        let mut working: Vec<usize> = finite.iter().copied().step_by((finite.len() / (2 * batch)).max(1)).collect();
+        let batch = 2 * n + 20;
+        let finite: Vec<usize> = self
+            .blocks
+            .iter()
+            .flat_map(|&(block, first)| {
+                (0..block.b.len()).filter(|&i| block.b[i].is_finite()).map(move |i| first + i)
+            })
+            .collect();
+        let mut working: Vec<usize> =
+            finite.iter().copied().step_by((finite.len() / (2 * batch)).max(1)).collect();
         let (mut accuracy, mut iterations) = (ROUGH.max(goal.accuracy), 0);
-        for round in 0.. {
+        let mut round = 0;
+        loop {
             let mut answer = self.solve_on(&working, Goal { accuracy, ..goal })?;
             iterations += answer.iterations;
             let (slacks, allowed) = match &answer.claim {
@@ -52,25 +69,27 @@ impl<'a> Candidates<'a> {
             };
             let violated = most_violated(&slacks, &working, allowed, batch);
             let error = violated.iter().map(|&row| -slacks[row]).fold(accuracy, f64::max);
-            if knob("VG", 0.) > 0. { eprintln!("{round} rows {} it {} violated {} {error:.1e} {:.9}", working.len(), answer.iterations, violated.len(), format!("{:?}", answer.claim)); }
-            let is_stopped = goal.monitor.report(Progress { solver: NAME, step: iterations, error, target: goal.accuracy }).is_some();
+            let is_stopped = goal
+                .monitor
+                .report(Progress { solver: NAME, step: iterations, error, target: goal.accuracy })
+                .is_some();
             if is_stopped || violated.is_empty() && accuracy <= goal.accuracy {
                 answer.iterations = iterations;
                 return Ok(answer);
             }
             if matches!(answer.claim, Claim::Point { .. }) && round < DROPPING_ROUNDS {
-                // Rows that nearly bind are kept or taken in, since the next solve may need them.
+                // Rows that nearly bind are kept, since the next solve may need them.
                 working.sort_by(|&one, &other| slacks[one].total_cmp(&slacks[other]));
                 let binding = working.partition_point(|&row| slacks[row] <= 100.0 * accuracy);
-                working.truncate(binding.max((knob("KEEP", 3.0) * n as f64) as usize + 20));
+                working.truncate(binding.max(3 * n + 20));
             }
             if 10 * violated.len() < batch {
                 accuracy = goal.accuracy;
             }
             working.extend(violated);
             working.sort_unstable();
+            round += 1;
         }
-        unreachable!("the working set only grows in the end")
     }
 
     /// Solves with only these of the candidates, which are in ascending order. The others get a dual of 0.
@@ -82,10 +101,25 @@ impl<'a> Candidates<'a> {
             block.a.row(row - first).for_each(|(j, value)| a[(k, j)] += value);
             b.push(block.b[row - first]);
         }
-        let blocks = self.others.iter().cloned().chain([Block::new("working set", Cone::Nonnegative, SharedMatrix::from(a), b)]).collect();
-        let relaxed = Program { sense: program.sense, p: program.p.clone(), q: program.q.clone(), constant: program.constant, blocks };
+        let blocks = self
+            .others
+            .iter()
+            .cloned()
+            .chain([Block::new("working set", Cone::Nonnegative, SharedMatrix::from(a), b)])
+            .collect();
+        let relaxed = Program {
+            sense: program.sense,
+            p: program.p.clone(),
+            q: program.q.clone(),
+            constant: program.constant,
+            blocks,
+        };
         let rows = || self.other_rows.iter().chain(working);
-        let units = Units { slack: rows().map(|&row| goal.units.slack[row]).collect(), variable: goal.units.variable.clone(), objective: goal.units.objective };
+        let units = Units {
+            slack: rows().map(|&row| goal.units.slack[row]).collect(),
+            variable: goal.units.variable.clone(),
+            objective: goal.units.objective,
+        };
         let mut answer = interior::solve(&relaxed, Goal { units: &units, ..goal })?;
         if let Claim::Point { z, .. } | Claim::Infeasible(z) = &mut answer.claim {
             let mut whole = vec![0.0; program.rows()];
@@ -99,7 +133,9 @@ impl<'a> Candidates<'a> {
     fn slacks(&self, x: &[f64], tau: f64, units: &Units) -> Vec<f64> {
         let mut slacks = vec![f64::INFINITY; self.program.rows()];
         for &(block, first) in &self.blocks {
-            for (i, (product, &b)) in block.a.product(x).into_iter().zip(&block.b).enumerate().filter(|(_, (_, b))| b.is_finite()) {
+            for (i, (product, &b)) in
+                block.a.product(x).into_iter().zip(&block.b).enumerate().filter(|(_, (_, b))| b.is_finite())
+            {
                 slacks[first + i] = (tau * b - product) / units.slack[first + i];
             }
         }
@@ -110,7 +146,11 @@ impl<'a> Candidates<'a> {
 /// Up to `count` rows outside `working`, the worst of each stretch of the violated ones.
 /// Taking the worst of all would often give near copies of one row.
 fn most_violated(slacks: &[f64], working: &[usize], allowed: f64, count: usize) -> Vec<usize> {
-    let violated: Vec<usize> = (0..slacks.len()).filter(|&row| slacks[row] < -allowed && working.binary_search(&row).is_err()).collect();
-    let worst = |stretch: &[usize]| stretch.iter().copied().min_by(|&one, &other| slacks[one].total_cmp(&slacks[other]));
+    let violated: Vec<usize> = (0..slacks.len())
+        .filter(|&row| slacks[row] < -allowed && working.binary_search(&row).is_err())
+        .collect();
+    let worst = |stretch: &[usize]| {
+        stretch.iter().copied().min_by(|&one, &other| slacks[one].total_cmp(&slacks[other]))
+    };
     violated.chunks(violated.len().div_ceil(count).max(1)).filter_map(worst).collect()
 }

@@ -1,22 +1,29 @@
 //! The primal-dual loop: Mehrotra's predictor and corrector, until a solution or a certificate appears.
 
+use super::NAME;
 use super::complement::{self, Complement};
 use super::cones::{Cones, reach_of_signs};
 use super::constraints::Constraints;
 use super::newton::{Aim, Newton, Point, Residuals, System};
-use super::NAME;
 use crate::linalg::{abs_dot, dot, largest};
 use crate::program::Program;
 use crate::progress::Progress;
 use crate::solver::stacked::Stacked;
 use crate::solver::{Answer, Claim, Goal, SolveError};
-use crate::knob;
 
 const ITERATION_LIMIT: usize = 150;
 /// Iterations without progress after which rounding has taken over.
-const PATIENCE: usize = 5;
-/// The errors here are measured much as the check measures them, so they need less of a margin than the goal has.
+const PATIENCE: usize = 4;
+/// The errors here are measured much as the check measures them, so they need less of a margin than the goal has…
 const LENIENCY: f64 = 30.0;
+/// …and within this factor of that, the first iteration that gains little is the last.
+const NEARLY: f64 = 15.0;
+/// A certificate must be this much more exact than a solution.
+const RAY_STRICTNESS: f64 = 1e4;
+/// The first μ of each attempt, in units of the objective. Large duals keep x small where many points are optimal.
+const FIRST_MU: [f64; 4] = [10.0, 10.0, 1e4, 100.0];
+/// The share of its reach to which the predictor and the corrector find it.
+const PRECISIONS: [f64; 2] = [0.05, 0.005];
 
 /// How far a point is from each of the three endings.
 #[derive(Clone, Copy)]
@@ -42,12 +49,16 @@ pub(super) fn solve(program: &Program, goal: Goal<'_>) -> Result<Answer, SolveEr
     let complement = complement::for_program(&data.p, &constraints)?;
     let units = goal.units;
     let slack_units = data.sizes(&units.slack);
-    let primal_sizes: Vec<f64> = constraints.origin.iter().zip(&constraints.b).map(|(&row, b)| slack_units[row].max(b.abs())).collect();
+    let primal_sizes: Vec<f64> = constraints
+        .origin
+        .iter()
+        .zip(&constraints.b)
+        .map(|(&row, b)| slack_units[row].max(b.abs()))
+        .collect();
     let unit_cost = |j: usize| units.variable.get(j).map_or(1.0, |unit| units.objective / unit);
     let dual_sizes = data.q.iter().enumerate().map(|(j, q)| q.abs().max(unit_cost(j))).collect();
-    let start: Vec<f64> = primal_sizes.iter().map(|s| s * knob("S0", 1.0)).collect();
-    let mu = units.objective * knob("MU0", 1.0) * knob("S0", 1.0);
-    let (cones, s, z) = Cones::new(&constraints, &start, mu)?;
+    let mu = units.objective * FIRST_MU[goal.retry % FIRST_MU.len()];
+    let (cones, s, z) = Cones::new(&constraints, &primal_sizes, mu)?;
     let point = Point { x: vec![0.0; data.q.len()], s, z, tau: 1.0, kappa: mu };
     let system = System { p: &data.p, q: &data.q, constraints: &constraints, dual_sizes };
     Ok(Loop { system, cones, complement, point, primal_sizes, constant: program.constant, goal }.run(&data))
@@ -56,24 +67,29 @@ pub(super) fn solve(program: &Program, goal: Goal<'_>) -> Result<Answer, SolveEr
 impl Loop<'_> {
     fn run(mut self, data: &Stacked) -> Answer {
         let target = LENIENCY * self.goal.accuracy;
-        let mut best = (f64::INFINITY, Claim::Failure("its first step failed".to_owned()));
+        let (mut best, mut least_error) = (Claim::Failure("its first step failed".to_owned()), f64::INFINITY);
         let (mut iterations, mut idle, mut least_mu) = (0, 0, f64::INFINITY);
         let mut is_inside = self.cones.scale(self.point.pair());
         loop {
             let residuals = self.system.residuals(&self.point);
-            let errors = self.errors(&residuals);
-            // A certificate must be far more exact than a solution.
-            let error = errors.optimal.min(1e4 * errors.infeasible).min(1e4 * errors.unbounded);
-            let mu = self.point.complementarity();
-            if knob("VB", 0.) > 0. { eprintln!("{iterations} opt {:.1e} inf {:.1e} unb {:.1e} mu {mu:.1e} tau {:.1e} kap {:.1e} rd {:.1e} rp {:.1e}", errors.optimal, errors.infeasible, errors.unbounded, self.point.tau, self.point.kappa, self.system.dual_error(&residuals.dual)/self.point.tau, largest(residuals.primal.iter().zip(&self.primal_sizes).map(|(r,s)|r/s))/self.point.tau); }
-            idle = if error < 0.9 * best.0 || mu < 0.9 * least_mu && best.0 > 1e-4 { 0 } else { idle + 1 };
-            least_mu = least_mu.min(mu);
-            if error < best.0 {
-                best = (error, self.claim(errors, error, data));
+            let (errors, mu) = (self.errors(&residuals), self.point.complementarity());
+            let error = errors.optimal.min(RAY_STRICTNESS * errors.infeasible.min(errors.unbounded));
+            // Far from any ending, the errors may rise while the embedding makes progress.
+            let is_gaining = error < 0.9 * least_error || mu < 0.9 * least_mu && least_error > 1e-4;
+            idle = if is_gaining { 0 } else { idle + 1 };
+            let is_done = error <= target || least_error <= NEARLY * target && error > 0.5 * least_error;
+            if error < least_error {
+                (best, least_error) = (self.claim(errors, error, data), error);
             }
-            let is_stopped = self.goal.monitor.report(Progress { solver: NAME, step: iterations, error, target }).is_some();
-            if error <= target || is_stopped || !is_inside || idle >= PATIENCE || iterations == ITERATION_LIMIT || !self.complement.factor(&mut self.cones) {
-                return Answer { claim: best.1, iterations };
+            least_mu = least_mu.min(mu);
+            let is_stopped = self
+                .goal
+                .monitor
+                .report(Progress { solver: NAME, step: iterations, error, target })
+                .is_some();
+            let is_stuck = !is_inside || idle >= PATIENCE || iterations == ITERATION_LIMIT;
+            if is_done || is_stopped || is_stuck || !self.complement.factor(&mut self.cones) {
+                return Answer { claim: best, iterations };
             }
             is_inside = self.take_step(&residuals, target);
             iterations += 1;
@@ -82,15 +98,26 @@ impl Loop<'_> {
 
     fn errors(&self, residuals: &Residuals) -> Errors {
         let (Point { x, s, z, tau, .. }, System { q, constraints, .. }) = (&self.point, &self.system);
-        let primal_error = |residual: &mut dyn Iterator<Item = f64>| largest(residual.zip(&self.primal_sizes).map(|(entry, size)| entry / size));
+        let primal_error = |residual: &mut dyn Iterator<Item = f64>| {
+            largest(residual.zip(&self.primal_sizes).map(|(entry, size)| entry / size))
+        };
         let (cost, price) = (dot(q, x), dot(&constraints.b, z));
         let objective = (cost + 0.5 * dot(x, &residuals.px) / tau) / tau;
         let doubt = (dot(s, z) + abs_dot(x, &residuals.dual) + abs_dot(z, &residuals.primal)) / (tau * tau);
         let gap = self.goal.relative_gap(objective, objective - doubt, self.constant);
-        let feasibility = primal_error(&mut residuals.primal.iter().copied()).max(self.system.dual_error(&residuals.dual)) / tau;
+        let feasibility = primal_error(&mut residuals.primal.iter().copied())
+            .max(self.system.dual_error(&residuals.dual))
+            / tau;
 
-        let over = |size: f64, gain: f64| if gain > 0.0 && self.point.kappa > *tau * self.goal.units.objective { size * self.goal.units.objective / gain } else { f64::INFINITY };
-        let drift = primal_error(&mut residuals.primal.iter().zip(&constraints.b).map(|(entry, b)| entry + tau * b));
+        let over = |size: f64, gain: f64| {
+            if gain > 0.0 && self.point.kappa > *tau * self.goal.units.objective {
+                size * self.goal.units.objective / gain
+            } else {
+                f64::INFINITY
+            }
+        };
+        let drift =
+            primal_error(&mut residuals.primal.iter().zip(&constraints.b).map(|(entry, b)| entry + tau * b));
         Errors {
             optimal: largest([gap, feasibility]),
             infeasible: over(self.system.dual_error(&residuals.adjoint), -price),
@@ -117,22 +144,21 @@ impl Loop<'_> {
         };
         let mut newton = Newton::new(&self.system, point, residuals, cones, self.complement.as_mut());
         let predictor = newton.predictor(cones);
-        let foreseen = reach(cones, &predictor, 1.0, knob("PP", 0.03));
-        let sigma = (1.0 - foreseen).powf(if cones.has_matrices() { knob("EXP", 3.0) } else { 3.0 });
+        let foreseen = reach(cones, &predictor, 1.0, PRECISIONS[0]);
+        let sigma = (1.0 - foreseen).powi(if cones.has_matrices() { 2 } else { 3 });
         let mu = sigma * point.complementarity() / (cones.degree() + 1) as f64;
         let aim = Aim {
             share: 1.0 - sigma,
             c: cones.aim(mu, point.pair(), predictor.pair()),
             c_kappa: mu - point.tau * point.kappa - predictor.tau * predictor.kappa,
         };
-        let allowed = (0.05 * self.system.dual_error(&residuals.dual)).max(0.01 * target * point.tau.min(1.0).powi(2));
+        let allowed =
+            (0.05 * self.system.dual_error(&residuals.dual)).max(0.01 * target * point.tau.min(1.0).powi(2));
         let step = newton.corrector(cones, &aim, allowed);
 
         // Matrices need more room from the boundary, the more so after a short prediction.
-        let caution = if cones.has_matrices() { knob("C0", 0.9) + (knob("C1", 0.99) - knob("C0", 0.9)) * foreseen } else { 0.99 };
-        let mut length = caution * reach(cones, &step, caution.recip(), knob("PC", 0.005));
-        let mut taken = 0.0;
-        if knob("VB", 0.) > 0. { eprintln!("      aff {foreseen:.3} len {length:.3}"); }
+        let caution = if cones.has_matrices() { 0.9 + 0.09 * foreseen } else { 0.99 };
+        let (mut length, mut taken) = (caution * reach(cones, &step, caution.recip(), PRECISIONS[1]), 0.0);
         // The reach of a matrix is an estimate, so a step may have to be taken back in part.
         (0..8).any(|_| {
             self.point.advance(length - taken, &step);

@@ -5,9 +5,16 @@ use crate::linalg::dot;
 const STEP_LIMIT: usize = 60;
 
 /// An estimate of the least eigenvalue, to about this share of it or of `floor`. It errs on the low side.
-pub(super) fn least_eigenvalue(side: usize, floor: f64, precision: f64, mut apply: impl FnMut(&[f64], &mut [f64])) -> f64 {
+pub(super) fn least_eigenvalue(
+    side: usize,
+    floor: f64,
+    precision: f64,
+    mut apply: impl FnMut(&[f64], &mut [f64]),
+) -> f64 {
     // Any fixed start that is unrelated to the problem will do.
-    let mut current: Vec<f64> = (1..=side as u32).map(|i| f64::from(i.wrapping_mul(2_654_435_761).rotate_left(i % 29) >> 8) - 8e6).collect();
+    let mut current: Vec<f64> = (1..=side as u32)
+        .map(|i| f64::from(i.wrapping_mul(2_654_435_761).rotate_left(i % 29) >> 8) - 8e6)
+        .collect();
     let (mut previous, mut next) = (vec![0.0; side], vec![0.0; side]);
     let (mut diagonal, mut couplings) = (Vec::new(), Vec::new());
     let (mut length, mut estimate, mut was_still) = (dot(&current, &current).sqrt(), f64::INFINITY, false);
@@ -18,10 +25,17 @@ pub(super) fn least_eigenvalue(side: usize, floor: f64, precision: f64, mut appl
         (0..side).for_each(|i| next[i] -= alpha * current[i] + length * previous[i]);
         diagonal.push(alpha);
         length = dot(&next, &next).sqrt();
-        let last = std::mem::replace(&mut estimate, least_of_tridiagonal(&diagonal, &couplings, 0.1 * precision, floor));
+        let last = std::mem::replace(
+            &mut estimate,
+            least_of_tridiagonal(&diagonal, &couplings, 0.1 * precision, floor),
+        );
         let slack = precision * floor.max(-estimate);
         let is_still = last - estimate <= 0.5 * slack;
-        if is_still && was_still || length <= slack || !length.is_finite() || diagonal.len() >= STEP_LIMIT.min(side + 2) {
+        if is_still && was_still
+            || length <= slack
+            || !length.is_finite()
+            || diagonal.len() >= STEP_LIMIT.min(side + 2)
+        {
             return estimate - slack.min(length);
         }
         was_still = is_still;

@@ -12,6 +12,7 @@ mod newton;
 mod pairing;
 mod second_order;
 mod semidefinite;
+mod storage;
 
 use faer::Par;
 

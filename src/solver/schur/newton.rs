@@ -15,7 +15,7 @@ use super::cones::{Cones, Pair};
 use super::constraints::Constraints;
 use crate::linalg::{add_scaled, entries, fast_dot as dot, largest};
 
-const REFINEMENTS: usize = 3;
+const REFINEMENTS: usize = 4;
 
 /// An iterate, or a step.
 #[derive(Clone)]
@@ -37,7 +37,9 @@ impl Point {
     }
 
     pub fn advance(&mut self, length: f64, step: &Self) {
-        [(&mut self.x, &step.x), (&mut self.s, &step.s), (&mut self.z, &step.z)].into_iter().for_each(|(own, step)| add_scaled(own, length, step));
+        [(&mut self.x, &step.x), (&mut self.s, &step.s), (&mut self.z, &step.z)]
+            .into_iter()
+            .for_each(|(own, step)| add_scaled(own, length, step));
         self.tau += length * step.tau;
         self.kappa += length * step.kappa;
     }
@@ -112,18 +114,44 @@ pub(super) struct Newton<'a> {
 }
 
 impl<'a> Newton<'a> {
-    pub fn new(system: &'a System<'a>, point: &'a Point, residuals: &'a Residuals, cones: &mut Cones<'_>, complement: &'a mut dyn Complement) -> Self {
+    pub fn new(
+        system: &'a System<'a>,
+        point: &'a Point,
+        residuals: &'a Residuals,
+        cones: &mut Cones<'_>,
+        complement: &'a mut dyn Complement,
+    ) -> Self {
         let (constraints, Residuals { primal, dual, .. }) = (system.constraints, residuals);
         let mut conic_z = point.z.clone();
         constraints.equalities.iter().for_each(|&row| conic_z[row] = 0.0);
         let weighted = cones.weigh(primal);
         let pushed = constraints.adjoint(&weighted);
         let broken = constraints.equalities.iter().map(|&row| -primal[row]);
-        let with_sign = |sign: f64| dual.iter().zip(&pushed).map(|(dual, pushed)| sign * dual - pushed).chain(broken.clone()).collect::<Vec<f64>>();
+        let with_sign = |sign: f64| {
+            dual.iter()
+                .zip(&pushed)
+                .map(|(dual, pushed)| sign * dual - pushed)
+                .chain(broken.clone())
+                .collect::<Vec<f64>>()
+        };
         let (form, right) = (with_sign(1.0), with_sign(-1.0));
-        let pull = if constraints.equalities.is_empty() { residuals.adjoint.clone() } else { constraints.adjoint(&conic_z) };
+        let pull = if constraints.equalities.is_empty() {
+            residuals.adjoint.clone()
+        } else {
+            constraints.adjoint(&conic_z)
+        };
         let (for_residuals, for_z, weighted_square) = (Vec::new(), Vec::new(), dot(primal, &weighted));
-        let mut newton = Self { system, point, residuals, complement, conic_z, for_residuals, for_z, form, weighted_square };
+        let mut newton = Self {
+            system,
+            point,
+            residuals,
+            complement,
+            conic_z,
+            for_residuals,
+            for_z,
+            form,
+            weighted_square,
+        };
         (newton.for_residuals, newton.for_z) = (newton.solve(&right), newton.solve(&pull));
         newton
     }
@@ -137,7 +165,11 @@ impl<'a> Newton<'a> {
 
     /// The step straight towards the solution, which only serves to aim the next.
     pub fn predictor(&mut self, cones: &mut Cones<'_>) -> Point {
-        let aim = Aim { share: 1.0, c: self.conic_z.iter().map(|z| -z).collect(), c_kappa: -self.point.tau * self.point.kappa };
+        let aim = Aim {
+            share: 1.0,
+            c: self.conic_z.iter().map(|z| -z).collect(),
+            c_kappa: -self.point.tau * self.point.kappa,
+        };
         self.step(cones, &aim, &self.for_z)
     }
 
@@ -146,20 +178,24 @@ impl<'a> Newton<'a> {
         let (system, Residuals { primal, dual, .. }) = (self.system, self.residuals);
         let right: Vec<f64> = system.constraints.adjoint(&aim.c).into_iter().map(|entry| -entry).collect();
         let (mut for_aim, mut last_error) = (self.solve(&right), f64::INFINITY);
-        for round in 0.. {
-            let step = self.step(cones, aim, &for_aim);
+        let mut step = self.step(cones, aim, &for_aim);
+        for round in 0..REFINEMENTS {
             let made = system.residuals(&step);
-            let mut missing: Vec<f64> = made.dual.iter().zip(dual).map(|(made, dual)| -aim.share * dual - made).collect();
+            let mut missing: Vec<f64> =
+                made.dual.iter().zip(dual).map(|(made, dual)| -aim.share * dual - made).collect();
             let error = system.dual_error(&missing);
-            let is_done = error <= allowed && (round > 0 || system.constraints.equalities.is_empty());
-            if is_done || round == REFINEMENTS || error > 0.5 * last_error.max(allowed) {
-                return step;
+            // The shift on the equalities always needs one round.
+            let is_exact = error <= allowed && (round > 0 || system.constraints.equalities.is_empty());
+            if is_exact || error > 0.5 * last_error.max(allowed) {
+                break;
             }
-            missing.extend(system.constraints.equalities.iter().map(|&row| -aim.share * primal[row] - made.primal[row]));
+            missing.extend(
+                system.constraints.equalities.iter().map(|&row| -aim.share * primal[row] - made.primal[row]),
+            );
             add_scaled(&mut for_aim, 1.0, &self.solve(&missing));
-            last_error = error;
+            (step, last_error) = (self.step(cones, aim, &for_aim), error);
         }
-        unreachable!("the last round returns")
+        step
     }
 
     fn step(&self, cones: &mut Cones<'_>, aim: &Aim, for_aim: &[f64]) -> Point {
@@ -167,7 +203,9 @@ impl<'a> Newton<'a> {
         let (gap, eta) = (point.complementarity(), aim.share);
         let per_residual = dot(&self.form, &self.for_residuals) - self.weighted_square;
         let per_t = per_residual + 2.0 * (dot(&self.form, &self.for_z) + dot(&self.conic_z, primal));
-        let constant = eta * per_residual + dot(&self.form, for_aim) - dot(&aim.c, primal) + dot(&point.s, &aim.c) + aim.c_kappa;
+        let constant = eta * per_residual + dot(&self.form, for_aim) - dot(&aim.c, primal)
+            + dot(&point.s, &aim.c)
+            + aim.c_kappa;
         let t = (eta * gap + constant) / (gap - per_t);
 
         let mut solution = for_aim.to_vec();

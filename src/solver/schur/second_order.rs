@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::complement::Storage;
 use super::cones::Pair;
 use super::constraints::Constraints;
+use super::storage::Storage;
 use crate::linalg::dot;
 
 pub(super) struct SecondOrder {
@@ -49,7 +49,10 @@ impl SecondOrder {
         }
         for (k, (&j, own)) in self.variables.iter().zip(&image).enumerate() {
             let factor = 2.0 * self.theta.powi(2) * own;
-            self.variables[k..].iter().zip(&image[k..]).for_each(|(&i, other)| complement.add(i, j, factor * other));
+            self.variables[k..]
+                .iter()
+                .zip(&image[k..])
+                .for_each(|(&i, other)| complement.add(i, j, factor * other));
         }
     }
 

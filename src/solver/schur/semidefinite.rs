@@ -8,10 +8,10 @@ use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::{Accum, ColMut, ColRef, Mat, MatRef, Par};
 
-use super::complement::Storage;
 use super::constraints::{Constraints, Span};
 use super::lanczos::least_eigenvalue;
 use super::pairing::{Pairing, Place};
+use super::storage::Storage;
 use super::threads_for;
 use crate::linalg::{add_scaled, cholesky_in_place, fast_dot, svec};
 
@@ -48,7 +48,8 @@ impl Pattern {
     fn unpack(&self, v: &[f64], matrix: &mut Mat<f64>) {
         matrix.fill(0.0);
         for (place, value) in self.places.iter().zip(v) {
-            (matrix[(place.row, place.column)], matrix[(place.column, place.row)]) = (value / place.weight, value / place.weight);
+            (matrix[(place.row, place.column)], matrix[(place.column, place.row)]) =
+                [place.entry(*value); 2].into();
         }
     }
 
@@ -61,10 +62,10 @@ impl Pattern {
             self.scratch = unpacked;
             return;
         }
-        for (&Place { row, column, weight }, value) in self.places.iter().zip(v) {
-            add_scaled(sum.col_as_slice_mut(column), value / weight, left.col_as_slice(row));
+        for (place @ &Place { row, column, .. }, &value) in self.places.iter().zip(v) {
+            add_scaled(sum.col_as_slice_mut(column), place.entry(value), left.col_as_slice(row));
             if row != column {
-                add_scaled(sum.col_as_slice_mut(row), value / weight, left.col_as_slice(column));
+                add_scaled(sum.col_as_slice_mut(row), place.entry(value), left.col_as_slice(column));
             }
         }
     }
@@ -76,9 +77,19 @@ impl Pattern {
             true => scratch.copy_from(left.transpose()),
             false => multiply(scratch, Accum::Replace, left.as_ref(), right.as_ref()),
         }
-        let entry = |i, j| if self.is_sparse { fast_dot(scratch.col_as_slice(i), right.col_as_slice(j)) } else { scratch[(i, j)] };
+        let entry = |i, j| {
+            if self.is_sparse {
+                fast_dot(scratch.col_as_slice(i), right.col_as_slice(j))
+            } else {
+                scratch[(i, j)]
+            }
+        };
         for (&Place { row, column, weight }, value) in self.places.iter().zip(v) {
-            *value = if row == column { entry(row, row) } else { 0.5 * weight * (entry(row, column) + entry(column, row)) };
+            *value = if row == column {
+                entry(row, row)
+            } else {
+                0.5 * weight * (entry(row, column) + entry(column, row))
+            };
         }
     }
 
@@ -101,8 +112,12 @@ impl Semidefinite {
     /// Starts at the diagonal S of these sizes, to which it sets `s`, and at Z = μS⁻¹.
     pub fn new(constraints: &Constraints, span: &Span, side: usize, s: &mut [f64], mu: f64) -> Self {
         let mut kept = constraints.origin[span.rows.clone()].iter().peekable();
-        let positions = svec::positions(side).zip(span.stacked.clone()).filter(|(_, row)| kept.next_if_eq(&row).is_some());
-        let places: Vec<Place> = positions.map(|((row, column), _)| Place { row, column, weight: svec::weight(row, column) }).collect();
+        let positions = svec::positions(side)
+            .zip(span.stacked.clone())
+            .filter(|(_, row)| kept.next_if_eq(&row).is_some());
+        let places: Vec<Place> = positions
+            .map(|((row, column), _)| Place { row, column, weight: svec::weight(row, column) })
+            .collect();
         let square = || Mat::zeros(side, side);
         let mut z = square();
         for (place, s) in places.iter().zip(&mut *s) {
@@ -113,7 +128,11 @@ impl Semidefinite {
         }
         Self {
             pairing: Pairing::new(constraints, span.rows.clone(), side, &places),
-            pattern: Pattern { is_sparse: side >= 32 && 12 * places.len() < side * side, places, scratch: square() },
+            pattern: Pattern {
+                is_sparse: side >= 32 && 12 * places.len() < side * side,
+                places,
+                scratch: square(),
+            },
             z,
             s: s.to_vec(),
             s_inverse: square(),
@@ -143,8 +162,19 @@ impl Semidefinite {
             }
             invert_lower_triangular(whitener.as_mut(), matrix.as_ref(), threads);
         }
-        let (whitener, lower, upper) = (&self.whiteners[0], BlockStructure::TriangularLower, BlockStructure::TriangularUpper);
-        triangular::matmul(&mut self.s_inverse, lower, Accum::Replace, whitener.transpose(), upper, whitener, lower, 1.0, threads);
+        let (whitener, lower, upper) =
+            (&self.whiteners[0], BlockStructure::TriangularLower, BlockStructure::TriangularUpper);
+        triangular::matmul(
+            &mut self.s_inverse,
+            lower,
+            Accum::Replace,
+            whitener.transpose(),
+            upper,
+            whitener,
+            lower,
+            1.0,
+            threads,
+        );
         (0..side).for_each(|j| (0..j).for_each(|i| self.s_inverse[(i, j)] = self.s_inverse[(j, i)]));
         true
     }
@@ -181,11 +211,18 @@ impl Semidefinite {
         self.left.copy_from(self.product.transpose());
         let target = self.target.unwrap_or(0.0);
         for j in 0..self.side() {
-            let [inverse, z, product, mirror] = [&self.s_inverse, &self.z, &self.product, &self.left].map(|matrix| matrix.col_as_slice(j));
+            let [inverse, z, product, mirror] =
+                [&self.s_inverse, &self.z, &self.product, &self.left].map(|matrix| matrix.col_as_slice(j));
             let sources = inverse.iter().zip(z).zip(product.iter().zip(mirror));
-            self.dz.col_as_slice_mut(j).iter_mut().zip(sources).for_each(|(dz, ((inverse, z), (one, other)))| *dz = target * inverse - z - 0.5 * (one + other));
+            self.dz.col_as_slice_mut(j).iter_mut().zip(sources).for_each(
+                |(dz, ((inverse, z), (one, other)))| *dz = target * inverse - z - 0.5 * (one + other),
+            );
         }
-        self.pattern.places.iter().zip(dz).for_each(|(place, dz)| *dz = place.weight * self.dz[(place.row, place.column)]);
+        self.pattern
+            .places
+            .iter()
+            .zip(dz)
+            .for_each(|(place, dz)| *dz = place.weight * self.dz[(place.row, place.column)]);
     }
 
     pub fn reach(&mut self, limit: f64, precision: f64) -> f64 {
@@ -204,7 +241,14 @@ impl Semidefinite {
                 (0..side).for_each(|j| spread[j] = fast_dot(&whitener.col_as_slice(j)[j..], &x[j..]));
                 match is_slack && self.pattern.is_sparse {
                     true => self.pattern.apply(&self.ds, &spread, &mut moved),
-                    false => matmul(ColMut::from_slice_mut(&mut moved), Accum::Replace, step, ColRef::from_slice(&spread), 1.0, Par::Seq),
+                    false => matmul(
+                        ColMut::from_slice_mut(&mut moved),
+                        Accum::Replace,
+                        step,
+                        ColRef::from_slice(&spread),
+                        1.0,
+                        Par::Seq,
+                    ),
                 }
                 y.fill(0.0);
                 (0..side).for_each(|j| add_scaled(&mut y[j..], moved[j], &whitener.col_as_slice(j)[j..]));
@@ -219,13 +263,15 @@ impl Semidefinite {
             self.pattern.unpack(&moved, &mut self.left);
         } else {
             self.left.copy_from(&self.z);
-            (0..self.side()).for_each(|j| add_scaled(self.left.col_as_slice_mut(j), length, self.dz.col_as_slice(j)));
+            (0..self.side())
+                .for_each(|j| add_scaled(self.left.col_as_slice_mut(j), length, self.dz.col_as_slice(j)));
         }
         cholesky_in_place(self.left.as_mut()).is_ok()
     }
 
     pub fn advance(&mut self, length: f64) {
-        (0..self.side()).for_each(|j| add_scaled(self.z.col_as_slice_mut(j), length, self.dz.col_as_slice(j)));
+        (0..self.side())
+            .for_each(|j| add_scaled(self.z.col_as_slice_mut(j), length, self.dz.col_as_slice(j)));
     }
 
     pub fn whole_dual(&self, z: &mut [f64]) {
