@@ -31,8 +31,18 @@ def against_named(title: str, programs: Iterable[tuple[str, Path]]) -> None:
         except subprocess.CalledProcessError:
             continue
         ours = result["seconds"]["solve"]
-        times = [named_seconds(program, solver, 0.1 + 2 * (ours + result["seconds"]["read"])) for solver in ["clarabel", "schur"]]
-        row([name, *(f"{1e3 * time:.2f}".replace("inf", "slower") for time in [*times, ours]), result["solver"], f"{ours / min(times):.2f}"])
+        times = [
+            named_seconds(program, solver, 0.1 + 2 * (ours + result["seconds"]["read"]))
+            for solver in ["clarabel", "schur"]
+        ]
+        row(
+            [
+                name,
+                *(f"{1e3 * time:.2f}".replace("inf", "slower") for time in [*times, ours]),
+                result["solver"],
+                f"{ours / min(times):.2f}",
+            ]
+        )
 
 
 def generated(folder: Path, seed: int, scale: float) -> Iterator[tuple[str, Path]]:
@@ -41,7 +51,10 @@ def generated(folder: Path, seed: int, scale: float) -> Iterator[tuple[str, Path
             yield f"{name}, {states}", control_lmi(folder, name, states, seed)
     for variables, per_row in [(10, 10), (100, 100), (1024, 8), (1024, -8)]:
         for rows in [round(scale * 5 * variables), round(scale * 10_000)]:
-            yield f"{rows:,} rows, {per_row} of {variables}", Tall.random(rows, variables, per_row, True, seed).write(folder)
+            yield (
+                f"{rows:,} rows, {per_row} of {variables}",
+                Tall.random(rows, variables, per_row, True, seed).write(folder),
+            )
     for family in [garnet, grid]:
         for states in [round(scale * 100), round(scale * 1000)]:
             problem = family(states, seed).write(folder, 0.95)

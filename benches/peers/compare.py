@@ -44,7 +44,9 @@ def main() -> None:
         else:
             print(f"\n## {programs.name}, against bare Clarabel\n{cargo_bench('bare', 'overhead', programs)}")
         if "auto" in arguments.tables:
-            files = sorted(file for file in programs.iterdir() if file.suffix.lower() in [".mps", ".qps", ".dat-s", ".cbf"])
+            files = sorted(
+                file for file in programs.iterdir() if file.suffix.lower() in [".mps", ".qps", ".dat-s", ".cbf"]
+            )
             choice.against_named(f"The choice of solver on {programs.name}", ((file.stem, file) for file in files))
 
 

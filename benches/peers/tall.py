@@ -38,11 +38,20 @@ class Tall:
             g = rng.normal(size=(rows, variables))
         else:
             side, shape = round(variables**0.5), (rows, abs(per_row))
-            nearby = rng.integers(variables, size=(rows, 1)) + rng.integers(4, size=shape) + side * rng.integers(3, size=shape)
+            nearby = (
+                rng.integers(variables, size=(rows, 1))
+                + rng.integers(4, size=shape)
+                + side * rng.integers(3, size=shape)
+            )
             columns = nearby % variables if per_row > 0 else rng.integers(variables, size=shape)
             g = sp.csr_array((rng.normal(size=columns.size), columns.ravel(), abs(per_row) * np.arange(rows + 1)))
             g.sum_duplicates()
-        return cls(g, g @ rng.normal(size=variables) + rng.uniform(0.5, 1.5, rows), rng.normal(size=variables), 0.1 * is_quadratic)
+        return cls(
+            g,
+            g @ rng.normal(size=variables) + rng.uniform(0.5, 1.5, rows),
+            rng.normal(size=variables),
+            0.1 * is_quadratic,
+        )
 
     def write(self, folder: Path) -> Path:
         matrix = "g.npz" if sp.issparse(self.g) else "g.npy"
@@ -76,16 +85,22 @@ class Tall:
         def with_clarabel() -> Floats:
             settings = clarabel.DefaultSettings()
             settings.verbose, settings.max_threads = False, 1
-            return np.array(clarabel.DefaultSolver(p, q, by_columns, h, [clarabel.NonnegativeConeT(rows)], settings).solve().x)
+            return np.array(
+                clarabel.DefaultSolver(p, q, by_columns, h, [clarabel.NonnegativeConeT(rows)], settings).solve().x
+            )
 
         dense_piqp = partial(with_piqp, piqp.DenseSolver(), p.toarray(order="F"), np.asfortranarray(by_rows))
         peers: dict[str, Callable[[], Floats]] = {
             "PIQP": partial(with_piqp, piqp.SparseSolver(), p, by_columns) if sp.issparse(g) else dense_piqp,
-            "DAQP": lambda: daqp.solve(p.toarray(), q, by_rows, h, eps_prox=0 if self.curvature else 1e-3, iter_limit=10**6)[0],
+            "DAQP": lambda: daqp.solve(
+                p.toarray(), q, by_rows, h, eps_prox=0 if self.curvature else 1e-3, iter_limit=10**6
+            )[0],
             "Clarabel": with_clarabel,
         }
         for method in [] if self.curvature else ["highs-ds", "highs-ipm"]:
-            peers[f"HiGHS {method[6:]}"] = partial(lambda how: linprog(q, by_columns, h, bounds=(None, None), method=how).x, method)
+            peers[f"HiGHS {method[6:]}"] = partial(
+                lambda how: linprog(q, by_columns, h, bounds=(None, None), method=how).x, method
+            )
         return peers
 
 
@@ -113,13 +128,28 @@ def best_peer(program: Tall, optimum: float) -> tuple[float, str]:
 
 def against_peers(folder: Path, seed: int, scale: float) -> None:
     header("Tall programs", ["Rows", "Entries", "Type", "Best peer", "Its ms", "bellcone ms", "Solver", "Ratio"])
-    for name, variables, per_row in [("100 dense", 100, 100), ("8 of 1,024, near", 1024, 8), ("8 of 1,024, anywhere", 1024, -8)]:
+    for name, variables, per_row in [
+        ("100 dense", 100, 100),
+        ("8 of 1,024, near", 1024, 8),
+        ("8 of 1,024, anywhere", 1024, -8),
+    ]:
         for rows in [round(scale * 10_000), round(scale * 100_000)]:
             for kind in ["LP", "QP"]:
                 program = Tall.random(rows, variables, per_row, kind == "QP", seed)
                 result = solve(program.write(folder))
                 ours, (theirs, peer) = result["seconds"]["solve"], best_peer(program, result["objective"])
-                row([f"{rows:,}", name, kind, peer, f"{1e3 * theirs:.0f}", f"{1e3 * ours:.0f}", result["solver"], f"{theirs / ours:.1f}"])
+                row(
+                    [
+                        f"{rows:,}",
+                        name,
+                        kind,
+                        peer,
+                        f"{1e3 * theirs:.0f}",
+                        f"{1e3 * ours:.0f}",
+                        result["solver"],
+                        f"{theirs / ours:.1f}",
+                    ]
+                )
 
 
 def million_rows(folder: Path, seed: int, scale: float) -> None:

@@ -36,14 +36,34 @@ impl Scope {
             }
             Form::Blocks(rows) => blocks(&rows.iter().map(|row| all(row)).collect::<Result<Vec<_>, _>>()?),
             Form::Negation(inner) => self.evaluate(inner)?.scaled(-1.0),
-            Form::Chain(first, steps) => {
-                let step = |value, (step, end): &(Step<'_>, usize)| {
-                    at(first.span.start..*end, self.take_step(value, step)?)
-                };
-                return steps.iter().try_fold(self.evaluate(first)?, step);
-            }
+            Form::Chain(first, steps) => return self.follow(first, steps),
         };
         at(node.span.clone(), value)
+    }
+
+    fn follow(&self, first: &Node<'_>, steps: &[(Step<'_>, usize)]) -> Result<Value, Slip> {
+        // In `-2 * G * x` the factor waits for the end, or large data would be copied to scale them.
+        let is_product = matches!(steps.first(), Some((Step::Apply(Operator::Multiply, _), _)));
+        let (mut factor, mut value) = match &first.form {
+            Form::Negation(inner) if is_product => (-1.0, self.evaluate(inner)?),
+            _ => (1.0, self.evaluate(first)?),
+        };
+        for (step, end) in steps {
+            value = match (value.number(), step) {
+                (Some(number), Step::Apply(Operator::Multiply, right)) => {
+                    let right = self.evaluate(right)?;
+                    if right.number().is_some() {
+                        at(first.span.start..*end, value.times(right))?
+                    } else {
+                        factor *= number;
+                        right
+                    }
+                }
+                _ => at(first.span.start..*end, self.take_step(value, step)?)?,
+            };
+        }
+        let span = first.span.start..steps.last().map_or(first.span.end, |&(_, end)| end);
+        if factor == 1.0 { Ok(value) } else { at(span, value.scaled(factor)) }
     }
 
     /// The value of a size or an index.

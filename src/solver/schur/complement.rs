@@ -159,12 +159,7 @@ impl<S: Storage> Assembled<'_, S> {
         let weights = cones.add_to(storage);
         for (row, &weight) in weights.iter().enumerate().filter(|&(_, &weight)| weight != 0.0) {
             let (variables, values) = constraints.row(row);
-            for (k, (&j, a)) in variables.iter().zip(values).enumerate() {
-                variables[k..]
-                    .iter()
-                    .zip(&values[k..])
-                    .for_each(|(&i, other)| storage.add(i, j, weight * a * other));
-            }
+            storage.add_outer(variables, weight, values);
         }
         if let Some(matrix) = storage.dense() {
             add_dense_rows(matrix, constraints, &weights);

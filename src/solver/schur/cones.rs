@@ -199,7 +199,7 @@ impl<'a> Cones<'a> {
         for ((part, rows), span) in self.parts.iter().zip(spans) {
             match part {
                 Part::Semidefinite(cone) => cone.whole_dual(&mut whole[span.stacked.clone()]),
-                _ => whole[span.stacked.clone()].copy_from_slice(&z[rows.clone()]),
+                _ => rows.clone().for_each(|row| whole[self.constraints.origin[row]] = z[row]),
             }
         }
         whole

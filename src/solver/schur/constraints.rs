@@ -38,7 +38,9 @@ impl Constraints {
     pub fn new(data: &Stacked) -> Self {
         let (height, width) = data.a.shape();
         let mut lengths = vec![0; height];
-        data.a.indices().iter().for_each(|&row| lengths[row] += 1);
+        let mut leading = vec![0; height];
+        entries(&data.a)
+            .for_each(|(row, variable, _)| (lengths[row], leading[row]) = (lengths[row] + 1, variable));
         let (mut spans, mut origin, mut start) = (Vec::<Span>::new(), Vec::new(), 0);
         for &(cone, count) in &data.cones {
             let size = if cone.is_polyhedral() { count } else { cone.size() };
@@ -61,6 +63,10 @@ impl Constraints {
                 }
             }
             start += count;
+        }
+        // Rows that share variables and have one length then follow each other, which suits caches and branches.
+        for span in spans.iter().filter(|span| span.cone == Cone::Nonnegative) {
+            origin[span.rows.clone()].sort_by_cached_key(|&row| (leading[row] / 16, lengths[row]));
         }
         let rows_where = |test: fn(Cone) -> bool| {
             spans.iter().filter(move |span| test(span.cone)).flat_map(|span| span.rows.clone())

@@ -12,7 +12,9 @@ use crate::solver::census::{is_dense_block, is_tall};
 use crate::solver::{Answer, Claim, Goal, SolveError};
 
 /// Rounds in which rows may also be dropped. After them the working set only grows, which must end.
-const DROPPING_ROUNDS: usize = 30;
+const DROPPING_ROUNDS: usize = 20;
+/// After this many rounds, or one that was unbounded, each round takes half as many rows again.
+const QUICK_ROUNDS: usize = 6;
 /// The accuracy of the early rounds, whose answers only pick the next rows.
 const ROUGH: f64 = 1e-4;
 
@@ -47,7 +49,7 @@ impl<'a> Candidates<'a> {
 
     pub fn solve(&self, goal: Goal<'_>) -> Result<Answer, SolveError> {
         let n = self.program.variables();
-        let batch = 2 * n + 20;
+        let mut batch = 2 * n + 20;
         let finite: Vec<usize> = self
             .blocks
             .iter()
@@ -81,14 +83,20 @@ impl<'a> Candidates<'a> {
                 // Rows that nearly bind are kept, since the next solve may need them.
                 working.sort_by(|&one, &other| slacks[one].total_cmp(&slacks[other]));
                 let binding = working.partition_point(|&row| slacks[row] <= 100.0 * accuracy);
-                working.truncate(binding.max(3 * n + 20));
+                working.truncate(binding.max(3 * batch / 2));
             }
-            if 10 * violated.len() < batch {
+            if 5 * violated.len() < batch {
                 accuracy = goal.accuracy;
             }
-            working.extend(violated);
+            // Once few rows are violated, those that nearly are will be the next.
+            let nearly = if violated.len() < batch / 2 { nearest(&slacks, 2 * batch) } else { Vec::new() };
+            working.extend(violated.into_iter().chain(nearly));
             working.sort_unstable();
+            working.dedup();
             round += 1;
+            if round >= QUICK_ROUNDS || matches!(answer.claim, Claim::Unbounded(_)) {
+                batch = (batch + batch / 2).min(finite.len());
+            }
         }
     }
 
@@ -153,4 +161,14 @@ fn most_violated(slacks: &[f64], working: &[usize], allowed: f64, count: usize) 
         stretch.iter().copied().min_by(|&one, &other| slacks[one].total_cmp(&slacks[other]))
     };
     violated.chunks(violated.len().div_ceil(count).max(1)).filter_map(worst).collect()
+}
+
+/// The `count` rows with the least slack.
+fn nearest(slacks: &[f64], count: usize) -> Vec<usize> {
+    let mut rows: Vec<usize> = (0..slacks.len()).filter(|&row| slacks[row].is_finite()).collect();
+    if count < rows.len() {
+        rows.select_nth_unstable_by(count, |&one, &other| slacks[one].total_cmp(&slacks[other]));
+    }
+    rows.truncate(count);
+    rows
 }

@@ -22,6 +22,10 @@ const NEARLY: f64 = 15.0;
 const RAY_STRICTNESS: f64 = 1e4;
 /// The first μ of each attempt, in units of the objective. Large duals keep x small where many points are optimal.
 const FIRST_MU: [f64; 4] = [10.0, 10.0, 1e4, 100.0];
+/// Further from an ending than this, the complement is well conditioned, and steps need no refinement.
+const REFINE_BELOW: f64 = 1e-3;
+/// Even then the residuals are measured afresh this often.
+const MEASURE_EVERY: usize = 5;
 /// The share of its reach to which the predictor and the corrector find it.
 const PRECISIONS: [f64; 2] = [0.05, 0.005];
 
@@ -67,20 +71,19 @@ pub(super) fn solve(program: &Program, goal: Goal<'_>) -> Result<Answer, SolveEr
 impl Loop<'_> {
     fn run(mut self, data: &Stacked) -> Answer {
         let target = LENIENCY * self.goal.accuracy;
-        let (mut best, mut least_error) = (Claim::Failure("its first step failed".to_owned()), f64::INFINITY);
+        let (mut best, mut least_error) = (Claim::Failure("numerical breakdown".to_owned()), f64::INFINITY);
         let (mut iterations, mut idle, mut least_mu) = (0, 0, f64::INFINITY);
         let mut is_inside = self.cones.scale(self.point.pair());
+        let mut residuals = self.system.residuals(&self.point);
         loop {
-            let residuals = self.system.residuals(&self.point);
             let (errors, mu) = (self.errors(&residuals), self.point.complementarity());
             let error = errors.optimal.min(RAY_STRICTNESS * errors.infeasible.min(errors.unbounded));
             // Far from any ending, the errors may rise while the embedding makes progress.
             let is_gaining = error < 0.9 * least_error || mu < 0.9 * least_mu && least_error > 1e-4;
             idle = if is_gaining { 0 } else { idle + 1 };
             let is_done = error <= target || least_error <= NEARLY * target && error > 0.5 * least_error;
-            if error < least_error {
-                (best, least_error) = (self.claim(errors, error, data), error);
-            }
+            let is_best = error < least_error;
+            least_error = least_error.min(error);
             least_mu = least_mu.min(mu);
             let is_stopped = self
                 .goal
@@ -88,10 +91,22 @@ impl Loop<'_> {
                 .report(Progress { solver: NAME, step: iterations, error, target })
                 .is_some();
             let is_stuck = !is_inside || idle >= PATIENCE || iterations == ITERATION_LIMIT;
-            if is_done || is_stopped || is_stuck || !self.complement.factor(&mut self.cones) {
+            let is_last = is_done || is_stopped || is_stuck || !self.complement.factor(&mut self.cones);
+            // Copying every early iterate would cost more than it could save.
+            if is_best && error < REFINE_BELOW || is_last && least_error >= REFINE_BELOW && error.is_finite()
+            {
+                best = self.claim(errors, error, data);
+            }
+            if is_last {
                 return Answer { claim: best, iterations };
             }
-            is_inside = self.take_step(&residuals, target);
+            let is_exact = error >= REFINE_BELOW && self.system.constraints.equalities.is_empty();
+            let kept = self.take_step(&residuals, (!is_exact).then_some(target));
+            is_inside = kept.is_some();
+            residuals = match kept.filter(|_| is_exact && iterations % MEASURE_EVERY > 0) {
+                Some(kept) => self.system.shrunk(&self.point, residuals, kept),
+                None => self.system.residuals(&self.point),
+            };
             iterations += 1;
         }
     }
@@ -135,8 +150,9 @@ impl Loop<'_> {
         }
     }
 
-    /// Tells whether the new point is inside the cones.
-    fn take_step(&mut self, residuals: &Residuals, target: f64) -> bool {
+    /// The share of the residuals that the step should have kept, if the new point is inside the cones.
+    /// Given the error that is aimed at, it refines the step.
+    fn take_step(&mut self, residuals: &Residuals, target: Option<f64>) -> Option<f64> {
         let (point, cones) = (&self.point, &mut self.cones);
         let reach = |cones: &mut Cones<'_>, step: &Point, limit: f64, precision: f64| {
             let limit = reach_of_signs(&[point.tau, point.kappa], &[step.tau, step.kappa], limit);
@@ -152,19 +168,20 @@ impl Loop<'_> {
             c: cones.aim(mu, point.pair(), predictor.pair()),
             c_kappa: mu - point.tau * point.kappa - predictor.tau * predictor.kappa,
         };
-        let allowed =
-            (0.05 * self.system.dual_error(&residuals.dual)).max(0.01 * target * point.tau.min(1.0).powi(2));
-        let step = newton.corrector(cones, &aim, allowed);
+        let allowed = |target: f64| {
+            (0.05 * self.system.dual_error(&residuals.dual)).max(0.01 * target * point.tau.min(1.0).powi(2))
+        };
+        let step = newton.corrector(cones, &aim, target.map(allowed));
 
         // Matrices need more room from the boundary, the more so after a short prediction.
         let caution = if cones.has_matrices() { 0.9 + 0.09 * foreseen } else { 0.99 };
         let (mut length, mut taken) = (caution * reach(cones, &step, caution.recip(), PRECISIONS[1]), 0.0);
         // The reach of a matrix is an estimate, so a step may have to be taken back in part.
-        (0..8).any(|_| {
+        (0..8).find_map(|_| {
             self.point.advance(length - taken, &step);
             self.cones.advance(length - taken);
             (taken, length) = (length, 0.8 * length);
-            self.cones.scale(self.point.pair())
+            self.cones.scale(self.point.pair()).then_some(1.0 - taken * aim.share)
         })
     }
 }

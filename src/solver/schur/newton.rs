@@ -64,6 +64,14 @@ pub(super) struct Residuals {
 }
 
 impl System<'_> {
+    /// The residuals at `point`, after an exact step that kept this share of the `earlier` ones. It needs no product with A.
+    pub fn shrunk(&self, point: &Point, mut earlier: Residuals, kept: f64) -> Residuals {
+        earlier.primal.iter_mut().chain(&mut earlier.dual).for_each(|entry| *entry *= kept);
+        let px = self.curvature(&point.x);
+        let adjoint = (0..px.len()).map(|j| earlier.dual[j] - px[j] - point.tau * self.q[j]).collect();
+        Residuals { px, adjoint, ..earlier }
+    }
+
     fn curvature(&self, x: &[f64]) -> Vec<f64> {
         let mut px = vec![0.0; x.len()];
         entries(self.p).for_each(|(i, j, p)| {
@@ -173,12 +181,13 @@ impl<'a> Newton<'a> {
         self.step(cones, &aim, &self.for_z)
     }
 
-    /// The step for `aim`, refined until it leaves an error in the dual residual below `allowed`.
-    pub fn corrector(&mut self, cones: &mut Cones<'_>, aim: &Aim, allowed: f64) -> Point {
+    /// The step for `aim`, refined until it leaves an error in the dual residual below any that is `allowed`.
+    pub fn corrector(&mut self, cones: &mut Cones<'_>, aim: &Aim, allowed: Option<f64>) -> Point {
         let (system, Residuals { primal, dual, .. }) = (self.system, self.residuals);
         let right: Vec<f64> = system.constraints.adjoint(&aim.c).into_iter().map(|entry| -entry).collect();
         let (mut for_aim, mut last_error) = (self.solve(&right), f64::INFINITY);
         let mut step = self.step(cones, aim, &for_aim);
+        let Some(allowed) = allowed else { return step };
         for round in 0..REFINEMENTS {
             let made = system.residuals(&step);
             let mut missing: Vec<f64> =

@@ -47,13 +47,7 @@ impl SecondOrder {
         for (row, variable, a) in constraints.entries_of(rows.clone()) {
             image[self.variables.partition_point(|&other| other < variable)] += a * self.w[row - rows.start];
         }
-        for (k, (&j, own)) in self.variables.iter().zip(&image).enumerate() {
-            let factor = 2.0 * self.theta.powi(2) * own;
-            self.variables[k..]
-                .iter()
-                .zip(&image[k..])
-                .for_each(|(&i, other)| complement.add(i, j, factor * other));
-        }
+        complement.add_outer(&self.variables, 2.0 * self.theta.powi(2), &image);
     }
 
     /// The square root of W times v, or with `power` −1, its inverse times v.

@@ -21,8 +21,22 @@ const TABLE_UP_TO: usize = 4096;
 pub(super) trait Storage {
     fn clear(&mut self);
 
+    /// Adds factor · values to a column, at these ascending rows from the diagonal on.
+    fn add_to_column(&mut self, column: usize, rows: &[usize], factor: f64, values: &[f64]);
+
     /// Adds to the entry at `row` ≥ `column`.
-    fn add(&mut self, row: usize, column: usize, value: f64);
+    #[inline(always)]
+    fn add(&mut self, row: usize, column: usize, value: f64) {
+        self.add_to_column(column, &[row], 1.0, &[value]);
+    }
+
+    /// Adds factor · vv', where v has these values at these ascending indices.
+    #[inline(always)]
+    fn add_outer(&mut self, indices: &[usize], factor: f64, values: &[f64]) {
+        for (k, (&column, value)) in indices.iter().zip(values).enumerate() {
+            self.add_to_column(column, &indices[k..], factor * value, &values[k..]);
+        }
+    }
 
     /// The whole matrix, if it is stored densely.
     fn dense(&mut self) -> Option<MatMut<'_, f64>>;
@@ -52,8 +66,9 @@ impl Storage for Dense {
     }
 
     #[inline(always)]
-    fn add(&mut self, row: usize, column: usize, value: f64) {
-        self.0[(row, column)] += value;
+    fn add_to_column(&mut self, column: usize, rows: &[usize], factor: f64, values: &[f64]) {
+        let column = self.0.col_as_slice_mut(column);
+        rows.iter().zip(values).for_each(|(&row, value)| column[row] += factor * value);
     }
 
     fn dense(&mut self) -> Option<MatMut<'_, f64>> {
@@ -128,14 +143,25 @@ impl Storage for Sparse {
     }
 
     #[inline(always)]
-    fn add(&mut self, row: usize, column: usize, value: f64) {
-        let search = || {
-            let entries = self.upper.indptr().outer_inds_sz(column);
-            entries.start + self.upper.indices()[entries].partition_point(|&other| other < row)
-        };
-        let place =
-            self.places.get(column * self.upper.rows() + row).map_or_else(search, |&place| place as usize);
-        self.upper.data_mut()[place] += value;
+    fn add_to_column(&mut self, column: usize, rows: &[usize], factor: f64, values: &[f64]) {
+        let side = self.upper.rows();
+        if let Some(places) = self.places.get(column * side..(column + 1) * side) {
+            let data = self.upper.data_mut();
+            return rows
+                .iter()
+                .zip(values)
+                .for_each(|(&row, value)| data[places[row] as usize] += factor * value);
+        }
+        // Neighbouring rows usually have neighbouring places.
+        let (mut place, end) =
+            (self.upper.indptr().outer_inds_sz(column).start, self.upper.indptr().outer_inds_sz(column).end);
+        for (&row, value) in rows.iter().zip(values) {
+            if self.upper.indices()[place] != row {
+                place += self.upper.indices()[place..end].partition_point(|&other| other < row);
+            }
+            self.upper.data_mut()[place] += factor * value;
+            place += 1;
+        }
     }
 
     fn dense(&mut self) -> Option<MatMut<'_, f64>> {
