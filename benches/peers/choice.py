@@ -13,10 +13,10 @@ from tall import Tall
 
 def named_seconds(program: Path, solver: str, limit: float) -> float:
     """Infinite unless it gives a checked optimum within the limit."""
-    command = [BINARY, "solve", program, "--json", "--threads=1", f"--solver={solver}", f"--time-limit={limit}"]
+    options = ["--json", "--threads=1", f"--solver={solver}", f"--time-limit={limit}"]
     best = float("inf")
     for _ in range(3):
-        run = subprocess.run(command, capture_output=True)
+        run = subprocess.run([BINARY, "solve", program, *options], capture_output=True)
         if run.returncode != 0:
             break
         best = min(best, json.loads(run.stdout)["seconds"]["solve"])

@@ -66,10 +66,10 @@ def against_specialists(title: str, programs: Iterable[Path]) -> None:
     header(title, ["Program", "SDPA ms", "CSDP ms", "bellcone ms", "Solver", "Ratio"])
     ratios = []
     for program in programs:
-        command = [BINARY, "solve", program, "--threads=1"]
-        ours, result = timed(partial(subprocess.run, command, capture_output=True))
+        command: list[str | Path] = [BINARY, "solve", program, "--threads=1"]
+        ours, result = timed(partial(subprocess.run, command, capture_output=True, text=True))
         if result.returncode != 0:
-            row([program.stem, "", "", f"{1e3 * ours:.0f}", result.stdout.split()[1].decode().strip(":"), ""])
+            row([program.stem, "", "", f"{1e3 * ours:.0f}", result.stdout.split()[1].strip(":"), ""])
             continue
         answer = solve(program, repeats=1)
         limit = max(1, PATIENCE * ours)
@@ -77,7 +77,7 @@ def against_specialists(title: str, programs: Iterable[Path]) -> None:
         ratios.append(min(theirs) / ours)
         times = [f"{'over ' * (time == limit)}{1e3 * time:.0f}".replace("inf", "inexact") for time in [*theirs, ours]]
         row([program.stem, *times, answer["solver"], f"{'over ' * (min(theirs) == limit)}{ratios[-1]:.1f}"])
-    row(["geometric mean", "", "", "", "", f"{geometric_mean(filter(np.isfinite, ratios)):.1f}"])
+    row(["geometric mean", "", "", "", "", f"{geometric_mean(ratio for ratio in ratios if ratio < np.inf):.1f}"])
 
 
 def control_lmis(folder: Path, seed: int, scale: float) -> None:

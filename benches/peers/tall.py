@@ -32,7 +32,7 @@ class Tall:
 
     @classmethod
     def random(cls, rows: int, variables: int, per_row: int, is_quadratic: bool, seed: int) -> "Tall":
-        """Sparse rows touch variables that lie close on a grid, as local basis functions do, or with `per_row` < 0 any."""
+        """A sparse row touches neighbours on a grid, as local bases do, or with `per_row` < 0 any variables."""
         rng = np.random.default_rng(seed)
         if per_row == variables:
             g = rng.normal(size=(rows, variables))
