@@ -11,6 +11,7 @@
 //! `optimal`, `infeasible` and `unbounded` are said only after a [check](program::Check) on your own
 //! data. Anything else is [`Status::Unverified`].
 
+pub mod basis;
 #[cfg(feature = "cli")]
 pub mod cli;
 pub mod format;

@@ -57,7 +57,7 @@ def generated(folder: Path, seed: int, scale: float) -> Iterator[tuple[str, Path
             )
     for family in [garnet, grid]:
         for states in [round(scale * 100), round(scale * 1000)]:
-            problem = family(states, seed).write(folder, 0.95)
+            problem = family(states, seed).write(folder, "discount = 0.95")
             subprocess.run([BINARY, "export", problem, "--output", folder / "manne.mps"], check=True)
             yield f"Manne's LP, {family.__name__}, {states}", folder / "manne.mps"
 

@@ -7,7 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import choice
+import criteria
 import discounted
+import limits
 import modeling
 import semidefinite
 import tall
@@ -16,6 +18,10 @@ from harness import cargo_bench
 TABLES: dict[str, Callable[[Path, int, float], None]] = {
     "mdp": discounted.against_quantecon,
     "million": discounted.million_states,
+    "total": criteria.total_cost,
+    "average": criteria.average_cost,
+    "horizon": criteria.finite_horizon,
+    "limits": limits.against_lp_solvers,
     "modeling": modeling.against_cvxpy,
     "lmi": semidefinite.control_lmis,
     "tall": tall.against_peers,

@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,10 +17,14 @@ SWEEPS = [4, 8, 15, 25, 40, 80, 160]
 FACTORABLE = {"inventory", "forest"}
 
 
+def in_quantecon(mdp: Mdp, discount: float) -> Any:
+    action = np.arange(len(mdp.state)) - np.searchsorted(mdp.state, mdp.state)
+    return DiscreteDP(-mdp.cost, sp.csr_matrix(mdp.transitions), discount, mdp.state, action)
+
+
 def best_quantecon(mdp: Mdp, discount: float, exact: Floats, factorable: bool) -> tuple[float, str]:
     """The time and name of the fastest setting that reaches the tolerance."""
-    action = np.arange(len(mdp.state)) - np.searchsorted(mdp.state, mdp.state)
-    peer = DiscreteDP(-mdp.cost, sp.csr_matrix(mdp.transitions), discount, mdp.state, action)
+    peer = in_quantecon(mdp, discount)
     allowed = TOLERANCE * np.abs(exact).max()
     # Its values are within half its epsilon.
     runs = {f"k = {k}": partial(peer.solve, "mpi", epsilon=2 * allowed, max_iter=10**6, k=k) for k in SWEEPS}
@@ -40,7 +45,7 @@ def against_quantecon(folder: Path, seed: int, scale: float) -> None:
             mdp = generate(round(scale * states), seed)
             mdp = mdp.shuffled() if order == "shuffled" else mdp
             for discount in [0.95, 0.999]:
-                problem = mdp.write(folder, discount)
+                problem = mdp.write(folder, f"discount = {discount}")
                 exact = np.array(solve(problem, "--tolerance=1e-9")["value"])
                 theirs, setting = best_quantecon(mdp, discount, exact, name in FACTORABLE)
                 result = solve(problem)
@@ -53,7 +58,7 @@ def against_quantecon(folder: Path, seed: int, scale: float) -> None:
 
 def million_states(folder: Path, seed: int, scale: float) -> None:
     mdp = garnet(round(scale * 1_000_000), seed)
-    problem = mdp.write(folder, 0.999)
+    problem = mdp.write(folder, "discount = 0.999")
     matrix = sum(part.nbytes for part in [mdp.transitions.data, mdp.transitions.indices, mdp.transitions.indptr])
     one, two = (solve(problem, threads=threads)["seconds"] for threads in [1, 2])
     peak = peak_bytes(problem)

@@ -1,8 +1,9 @@
 """Seeded families of finite MDPs, each with a row per state-action pair."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -41,8 +42,18 @@ class Mdp:
         matrix.sort_indices()
         return Mdp(matrix, self.cost[order], label[self.state][order].astype(np.int64))
 
-    def write(self, folder: Path, discount: float) -> Path:
-        """Writes a problem file with its arrays, and returns its path."""
+    def with_row(self, state: int, successor: int, cost: float) -> "Mdp":
+        """The same model, in which every action of `state` pays `cost` and leads to `successor`."""
+        is_changed = self.state == state
+        rows = np.flatnonzero(is_changed)
+        new = sp.csr_array((np.ones(len(rows)), (rows, np.full(len(rows), successor))), self.transitions.shape)
+        matrix = sp.csr_array(sp.diags_array(1.0 - is_changed) @ self.transitions + new)
+        matrix.eliminate_zeros()
+        matrix.sort_indices()
+        return Mdp(matrix, np.where(is_changed, cost, self.cost), self.state)
+
+    def write(self, folder: Path, keys: str, further: Mapping[str, Any] | None = None) -> Path:
+        """Writes a problem file with these keys, and its arrays with any further costs, and returns its path."""
         matrix = self.transitions
         np.savez(
             folder / "model.npz",
@@ -53,9 +64,10 @@ class Mdp:
             indptr=matrix.indptr,
             state=self.state,
             cost=self.cost,
+            **(further or {}),
         )
         problem = folder / "model.toml"
-        problem.write_text(f'[mdp]\ntransitions = "model.npz"\ndiscount = {discount}\n')
+        problem.write_text(f'[mdp]\ntransitions = "model.npz"\n{keys}\n')
         return problem
 
 
@@ -68,11 +80,16 @@ def garnet(states: int, seed: int = 0, actions: int = 8, successors: int = 5) ->
     return Mdp.from_outcomes(successor, chance, rng.random(pairs), np.arange(pairs) // actions)
 
 
+def grid_goal(states: int) -> int:
+    side = round(states**0.5)
+    return int(side // 3 * side + side // 2)
+
+
 def grid(states: int, seed: int = 0) -> Mdp:
     """Four moves that slip sideways one time in five, over random terrain with mud, to a free absorbing goal."""
     rng = np.random.default_rng(seed)
     side = round(states**0.5)
-    goal = side // 3 * side + side // 2
+    goal = grid_goal(states)
     terrain = rng.uniform(0.5, 1.5, side**2)
     terrain[rng.random(side**2) < 0.05] = 10
     terrain[goal] = 0
@@ -82,6 +99,11 @@ def grid(states: int, seed: int = 0) -> Mdp:
     column = np.clip(state[:, None] % side + np.array([0, 1, 0, -1])[heading], 0, side - 1)
     successor = np.where(state[:, None] == goal, goal, row * side + column)
     return Mdp.from_outcomes(successor, np.array([0.8, 0.1, 0.1]), terrain[state], state)
+
+
+def delivery(states: int, seed: int = 0) -> Mdp:
+    """The grid, whose goal pays for the journey and starts the next one from a corner."""
+    return grid(states, seed).with_row(grid_goal(states), 0, -2 * states**0.5)
 
 
 def tandem(states: int, seed: int = 0) -> Mdp:

@@ -1,6 +1,8 @@
 """Timing bellcone and its peers, and printing tables."""
 
 import json
+import multiprocessing
+import os
 import subprocess
 import sys
 import time
@@ -23,6 +25,27 @@ def timed(run: Callable[[], T], repeats: int = REPEATS) -> tuple[float, T]:
         result = run()
         best = min(best, time.perf_counter() - start)
     return best, result
+
+
+def within(seconds: float, run: Callable[[], T]) -> T | None:
+    """The result of `run` in a forked process, unless that fails or takes too long."""
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+
+    def quietly() -> None:
+        for stream in [1, 2]:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+        sender.send(run())
+
+    child = multiprocessing.get_context("fork").Process(target=quietly)
+    child.start()
+    sender.close()
+    try:
+        return receiver.recv() if receiver.poll(seconds) else None
+    except EOFError:
+        return None
+    finally:
+        child.kill()
+        child.join()
 
 
 def solve(problem: Path, *options: str, threads: int = 1, repeats: int = REPEATS) -> dict[str, Any]:

@@ -26,7 +26,7 @@ def against_cvxpy(folder: Path, seed: int, scale: float) -> None:
     header("Building Manne's LP", ["Rows", "CVXPY ms", "Backend", "bellcone ms", "ns per nonzero", "Ratio"])
     for rows in [10_000, 100_000, 1_000_000]:
         mdp = garnet(round(scale * rows / 8), seed)
-        mdp.write(folder, 0.95)
+        mdp.write(folder, "discount = 0.95")
         theirs, backend = min((timed(partial(build, mdp, backend))[0], backend) for backend in BACKENDS)
         ours = min(float(cargo_bench("build_lp", folder / "model.npz")) for _ in range(REPEATS))
         each = 1e9 * ours / (mdp.transitions.nnz + len(mdp.cost))

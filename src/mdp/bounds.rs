@@ -5,25 +5,11 @@
 
 use super::bellman::{Backup, Operator, Summary};
 use super::dynamics::NO_PAIR;
+use super::solution::Certified;
 use super::span::Span;
-use crate::linalg::relative;
-use crate::program::Certificate;
 
 /// The rounding allowed for in one backup, as a share of the largest value.
-const ROUNDING: f64 = 4.0 * f64::EPSILON;
-
-/// Values that are sampled for their median.
-const SAMPLES: usize = 255;
-
-/// The size that errors are held against. A few huge values, such as a crash's, must not excuse errors in
-/// the rest, so it is the objective or the median value if that is smaller, but not so small as to be noise.
-pub(super) fn typical_size(states: usize, value: impl Fn(usize) -> f64, objective: f64, largest: f64) -> f64 {
-    let sample = (0..states).step_by(states.div_ceil(SAMPLES));
-    let mut sizes: Vec<f64> = sample.map(|state| value(state).abs()).filter(|&size| size > 0.0).collect();
-    sizes.sort_by(f64::total_cmp);
-    let median = sizes.get(sizes.len().saturating_sub(1) / 2).copied().unwrap_or(0.0);
-    median.min(objective.abs()).max((1e-4 * largest).min(1.0)).min(largest)
-}
+pub(super) const ROUNDING: f64 = 4.0 * f64::EPSILON;
 
 /// What one backup proves.
 #[derive(Clone, Copy, Debug)]
@@ -34,15 +20,6 @@ pub(super) struct Bounds {
     pub rounding: f64,
     /// A lower bound on the largest magnitude of an optimal value.
     pub scale: f64,
-}
-
-/// Values in costs, their greedy pairs, and how far the values can be from optimal.
-pub(super) struct Certified {
-    pub value: Vec<f64>,
-    pub policy: Vec<u32>,
-    pub certificate: Certificate,
-    /// Whether the bound is about as small as rounding lets it be.
-    pub is_at_rounding: bool,
 }
 
 impl Bounds {
@@ -73,13 +50,9 @@ impl Bounds {
         }
         let is_finite = value.iter().all(|value| value.is_finite());
         let error_bound = if is_finite { self.error_with(shift) } else { f64::INFINITY };
-        let certificate =
-            Certificate::Bellman { error_bound, relative_error: relative(error_bound, self.scale) };
         Certified {
-            value,
-            policy: backup.policy,
-            certificate,
             is_at_rounding: error_bound <= 4.0 * self.rounding,
+            ..Certified::new(value, backup.policy, error_bound, self.scale)
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use super::draft::{Draft, payoff, probability};
 use super::labels::Interner;
-use super::process::{Draft, payoff, probability};
-use super::{Mdp, MdpError, TRANSITION_LIMIT};
+use super::{FurtherCosts, Mdp, MdpError, TRANSITION_LIMIT};
 use crate::linalg::{from_entries, relative};
 use crate::program::Sense;
 
@@ -42,6 +42,8 @@ pub struct MdpBuilder {
     pair_numbers: FxHashMap<(u32, u32), u32>,
     /// (pair, next state, probability).
     moves: Vec<(u32, u32, f64)>,
+    /// Weighted by probability, like the payoffs.
+    further: FurtherCosts,
     origin: usize,
 }
 
@@ -60,6 +62,12 @@ impl MdpBuilder {
         Self { sense, ..Self::default() }
     }
 
+    /// Names the further costs, which limits can cap. Transitions are then given to [`add_with`](Self::add_with).
+    pub fn with_further_costs(self, names: &[&str]) -> Self {
+        let further = names.iter().map(|&name| (name.to_owned(), vec![0.0; self.pairs.len()])).collect();
+        Self { further, ..self }
+    }
+
     /// Sets the number, such as a place in a file, that errors about the next transitions will carry.
     pub fn set_origin(&mut self, origin: usize) {
         self.origin = origin;
@@ -67,6 +75,12 @@ impl MdpBuilder {
 
     /// Adds one outcome of an action.
     pub fn add(&mut self, transition: Transition<'_>) -> Result<(), MdpError> {
+        self.add_with(transition, &[])
+    }
+
+    /// Adds one outcome of an action, with each further cost that it pays.
+    pub fn add_with(&mut self, transition: Transition<'_>, further: &[f64]) -> Result<(), MdpError> {
+        MdpError::require_length("further", further.len(), self.further.len())?;
         let Transition { state, action, next_state, terminated, .. } = transition;
         let refuse = |fault| MdpError::Pair {
             state: state.to_owned(),
@@ -76,6 +90,7 @@ impl MdpBuilder {
         };
         let chance = probability(transition.probability).map_err(refuse)?;
         let paid = payoff(transition.payoff).map_err(refuse)?;
+        further.iter().try_for_each(|&cost| payoff(cost).map(drop)).map_err(refuse)?;
         if self.moves.len().max(self.pairs.len()) >= TRANSITION_LIMIT {
             return Err(MdpError::TooLarge);
         }
@@ -85,6 +100,10 @@ impl MdpBuilder {
         pair.total += chance;
         pair.weighted_payoff += chance * paid;
         pair.ending += if terminated { chance } else { 0.0 };
+        for ((_, costs), cost) in self.further.iter_mut().zip(further) {
+            costs.resize(self.pairs.len(), 0.0);
+            costs[number as usize] += chance * cost;
+        }
         if !(terminated && next_state.is_empty()) {
             let next = self.states.index(next_state);
             if !terminated && chance > 0.0 {
@@ -107,7 +126,10 @@ impl MdpBuilder {
 
     /// The process, with its states in numeric order if all are integers, and else as they first appeared.
     pub fn build(self) -> Result<Mdp, MdpError> {
-        let Self { sense, pairs, moves, .. } = self;
+        let Self { sense, pairs, moves, mut further, .. } = self;
+        for (_, costs) in &mut further {
+            costs.iter_mut().zip(&pairs).for_each(|(cost, pair)| *cost = relative(*cost, pair.total));
+        }
         drop(self.pair_numbers);
         let ((states, state_places), (actions, action_places)) =
             (self.states.finish(), self.actions.finish());
@@ -124,6 +146,7 @@ impl MdpBuilder {
             actions: Some((actions, pairs.iter().map(|pair| action_places[pair.key.1 as usize]).collect())),
             sense,
             states,
+            further,
         };
         draft.finish().map_err(|mut error| {
             if let MdpError::Pair { origin, .. } = &mut error {

@@ -14,15 +14,21 @@ pub(super) struct Dynamics {
     /// Where each state's pairs begin, and then the number of pairs.
     first_pair: Vec<u32>,
     transitions: CsMatI<f64, u32>,
+    /// Each pair's chance of ending the run; empty if none has any.
+    ending: Vec<f64>,
     terminates: bool,
 }
 
 impl Dynamics {
-    /// `terminates` tells that some row may sum to less than 1, or that some state has no row.
-    pub fn new(first_pair: Vec<u32>, transitions: CsMatI<f64, u32>, terminates: bool) -> Self {
+    /// `transitions` must hold no zeros, as they would count as moves.
+    pub fn new(first_pair: Vec<u32>, transitions: CsMatI<f64, u32>, mut ending: Vec<f64>) -> Self {
         assert!(transitions.is_csr() && first_pair.is_sorted());
         assert_eq!(transitions.shape(), (first_pair[first_pair.len() - 1] as usize, first_pair.len() - 1));
-        Self { first_pair, transitions, terminates }
+        if ending.iter().all(|&chance| chance == 0.0) {
+            ending = Vec::new();
+        }
+        let terminates = !ending.is_empty() || first_pair.windows(2).any(|ends| ends[0] == ends[1]);
+        Self { first_pair, transitions, ending, terminates }
     }
 
     pub fn states(&self) -> usize {
@@ -36,6 +42,12 @@ impl Dynamics {
     /// Whether a run can end. If not, adding a constant to all values shifts their backup by γ times it.
     pub fn terminates(&self) -> bool {
         self.terminates
+    }
+
+    /// The chance that a pair ends the run.
+    #[inline(always)]
+    pub fn ending(&self, pair: usize) -> f64 {
+        self.ending.get(pair).copied().unwrap_or(0.0)
     }
 
     #[inline(always)]
@@ -65,6 +77,13 @@ impl Dynamics {
             _ => offsets[pair as usize] as usize..offsets[pair as usize + 1] as usize,
         };
         (&self.transitions.indices()[entries.clone()], &self.transitions.data()[entries])
+    }
+
+    /// A pair's successors, each with its probability.
+    #[inline(always)]
+    pub fn outcomes(&self, pair: usize) -> impl Iterator<Item = (usize, f64)> + Clone {
+        let (next, chance) = self.row(pair as u32);
+        next.iter().zip(chance).map(|(&next, &chance)| (next as usize, chance))
     }
 
     /// Starts loading the rows that are some way down a list of pairs about to be read.

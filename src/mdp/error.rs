@@ -52,12 +52,56 @@ pub enum MdpError {
     /// The discount is out of range.
     #[error("the discount must be at least 0 and below 1, not {0}")]
     Discount(f64),
+    /// The discount of a finite horizon, or of an inverse problem, is out of range.
+    #[error("the discount must lie between 0 and 1, not {0}")]
+    StageDiscount(f64),
+    /// The horizon is zero or past the limit.
+    #[error("the horizon must lie between 1 and {limit} for this model, not {horizon}")]
+    Horizon {
+        /// The horizon asked for.
+        horizon: usize,
+        /// The longest one possible.
+        limit: usize,
+    },
+    /// A run from the start has no expected total.
+    #[error(
+        "the total from state `{0}` is not defined: its gains and its losses are both without bound, and neither outweighs the other; use a discount, a horizon or the average"
+    )]
+    Undefined(String),
+    /// A policy's probabilities in one state are not a distribution.
+    #[error("the policy's probabilities in state `{0}` must not be negative, and must sum to 1")]
+    Policy(String),
+    /// A limit names a cost that the process lacks.
+    #[error("there is no further cost `{0}`")]
+    UnknownCost(String),
+    /// A number is NaN or infinite.
+    #[error("{0} must be finite")]
+    NotFinite(&'static str),
+    /// The method does not go with the criterion.
+    #[error("{0} needs {1}")]
+    Unsupported(&'static str, &'static str),
     /// The start weights are not a distribution.
     #[error("start weights must be finite, not negative, and not all zero")]
     Start,
     /// The convex program or the settings were refused.
     #[error(transparent)]
     Model(#[from] ModelError),
+}
+
+impl MdpError {
+    pub(super) fn require_length(name: &'static str, found: usize, expected: usize) -> Result<(), Self> {
+        (found == expected).then_some(()).ok_or(Self::Length { name, found, expected })
+    }
+
+    /// Refuses anything but a finite number for each of `count` states or pairs.
+    pub(super) fn require_numbers(name: &'static str, numbers: &[f64], count: usize) -> Result<(), Self> {
+        Self::require_length(name, numbers.len(), count)?;
+        numbers
+            .iter()
+            .all(|&number| super::draft::payoff(number).is_ok())
+            .then_some(())
+            .ok_or(Self::NotFinite(name))
+    }
 }
 
 /// What can be wrong with a state-action pair.

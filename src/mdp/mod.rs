@@ -1,4 +1,5 @@
-//! Finite Markov decision processes: Manne's LP as a model, and a structured solver that reaches its optimum.
+//! Finite Markov decision processes: each [`Criterion`]'s LP as a model, and a structured solver that reaches its optimum.
+//! With a discount γ, the LP is Manne's:
 //!
 //! ```text
 //! maximise  μ'J   subject to   J(s) ≤ c(s, a) + γ Σ P(s′ | s, a) J(s′)   for every pair (s, a)
@@ -28,23 +29,48 @@
 //! # Ok::<(), bellcone::mdp::MdpError>(())
 //! ```
 
+mod approximate;
+mod assembly;
+mod average;
 mod bellman;
 mod bounds;
 mod builder;
+mod criterion;
 mod discounted;
+mod draft;
 mod dynamics;
 mod error;
 mod evaluation;
+mod graph;
+mod horizon;
+mod inverse;
 mod labels;
+mod limits;
 mod occupancy;
+mod policy;
 mod policy_iteration;
 mod process;
 mod programs;
+mod proximal;
+mod roads;
+mod shaped;
+mod solution;
 mod span;
+mod start;
+mod total;
 
+pub use approximate::{Approximate, ApproximateLp, Approximation};
 pub use builder::{MdpBuilder, Transition};
-pub use discounted::{Discounted, Occupancy, Solution};
+pub use criterion::{Criterion, DynamicProgram};
+pub use discounted::Discounted;
+pub(crate) use draft::{Draft, payoff, probability};
 pub use error::{MdpError, PairFault};
+pub use horizon::{Horizon, Stages};
+pub use inverse::Inverse;
 pub use labels::Labels;
-pub use process::{Mdp, PairArrays, STATE_LIMIT, TRANSITION_LIMIT};
+pub use limits::{LimitedLp, LimitedSolution};
+pub use occupancy::Occupancy;
+pub use process::{FurtherCosts, Mdp, PairArrays, STATE_LIMIT, TRANSITION_LIMIT};
 pub use programs::{ManneLp, OccupancyLp, QProgram};
+pub use solution::Solution;
+pub use total::Endless;

@@ -4,8 +4,11 @@
 //! It ends when a full backup certifies the values.
 
 use super::bellman::{Backup, Operator, Summary};
-use super::bounds::{Bounds, Certified, typical_size};
+use super::bounds::Bounds;
+use super::dynamics::Dynamics;
 use super::evaluation::{Effort, Ending, Evaluator, Order, Request};
+use super::solution::{Certified, typical_size};
+use super::span::Span;
 use crate::linalg::{dot, relative};
 use crate::progress::Progress;
 use crate::solver::Settings;
@@ -29,37 +32,54 @@ const DRIFT: f64 = 0.3;
 /// States, consecutive in the sweep order, that are relaxed together.
 const BLOCK: usize = 64;
 
-/// The best certified values that the iteration reaches, and its number of rounds.
-pub(super) fn solve(operator: Operator<'_>, start: &[f64], settings: &Settings) -> (Certified, usize) {
-    let mut iteration = Iteration::new(operator, settings);
-    let mut watch = StallWatch::new(operator.dynamics.states());
-    let (mut ending, mut blind_rounds) = (Ending::Untracked, 0);
-    loop {
-        let bounds = Bounds::new(operator, iteration.backup.summary);
-        let aim = iteration.aim(bounds, start);
-        let error = relative(bounds.error(), bounds.scale);
-        let progress = Progress { solver: NAME, step: iteration.round, error, target: settings.tolerance };
-        let is_stopped = settings.monitor.report(progress).is_some();
-        let is_blind = bounds.error() <= 2.0 * bounds.rounding;
-        blind_rounds += usize::from(is_blind);
-        let is_settled =
-            iteration.backup.summary.switches == 0 && blind_rounds > 1 || blind_rounds > BLIND_ROUNDS;
-        let is_done = bounds.error() <= aim || is_blind && (is_settled || bounds.offset.width() == 0.0);
-        if !is_done && !is_stopped && !watch.has_stalled(bounds.error(), ending) {
-            ending = iteration.advance((aim - bounds.rounding).max(0.0));
-        } else if iteration.is_partial {
-            iteration.back_up_all();
-        } else {
-            let allowed_error = aim.max(3.0 * bounds.rounding).min(settings.tolerance * bounds.scale);
-            return (bounds.certify(iteration.value, iteration.backup, allowed_error), iteration.round);
+/// Whether a model is solved to rounding, whatever the tolerance.
+pub(super) fn is_small(dynamics: &Dynamics) -> bool {
+    dynamics.transitions().nnz() <= SMALL_MODEL
+}
+
+/// The best certified values that the iteration reaches, from zeros or from a guess.
+pub(super) fn solve(
+    operator: Operator<'_>,
+    start: &[f64],
+    guess: Option<Vec<f64>>,
+    settings: &Settings,
+) -> Certified {
+    let mut evaluator = Evaluator::new(operator.dynamics, operator.discount);
+    let mut iteration = Iteration::new(operator, &mut evaluator, guess, settings);
+    let (bounds, aim) = iteration.run(|Iteration { value, backup, .. }, bounds| {
+        if is_small(operator.dynamics) || bounds.scale == 0.0 {
+            return 0.0;
         }
+        let (residual, shift) = (&backup.residual, bounds.offset.middle());
+        let objective = dot(start, value) + dot(start, residual) + shift;
+        let estimate = |state| value[state] + residual[state] + shift;
+        settings.tolerance * typical_size(value.len(), estimate, objective, bounds.scale)
+    });
+    let allowed_error = aim.max(3.0 * bounds.rounding).min(settings.tolerance * bounds.scale);
+    Certified {
+        iterations: iteration.round,
+        ..bounds.certify(iteration.value, iteration.backup, allowed_error)
     }
 }
 
-struct Iteration<'a> {
-    operator: Operator<'a>,
-    settings: &'a Settings,
-    evaluator: Evaluator<'a>,
+/// Uncertified values, and the number of rounds. It stops once the span of the Bellman residual is within
+/// `enough(span of the values)`.
+pub(super) fn approach(
+    operator: Operator<'_>,
+    evaluator: &mut Evaluator<'_>,
+    enough: impl Fn(Span) -> f64,
+    settings: &Settings,
+) -> (Vec<f64>, usize) {
+    evaluator.set_discount(operator.discount);
+    let mut iteration = Iteration::new(operator, evaluator, None, settings);
+    iteration.run(|iteration, _| 0.5 * operator.leverage() * enough(iteration.backup.summary.values));
+    (iteration.value, iteration.round)
+}
+
+struct Iteration<'a, 'b> {
+    operator: Operator<'b>,
+    settings: &'b Settings,
+    evaluator: &'b mut Evaluator<'a>,
     value: Vec<f64>,
     backup: Backup,
     /// Whether the backup priced only the close calls.
@@ -71,12 +91,19 @@ struct Iteration<'a> {
     last_halving: (usize, usize),
 }
 
-impl<'a> Iteration<'a> {
-    fn new(operator: Operator<'a>, settings: &'a Settings) -> Self {
-        let states = operator.dynamics.states();
-        let (value, mut backup) = (vec![0.0; states], Backup::new(operator.dynamics));
-        operator.apply_to_zeros(&value, &mut backup);
-        let evaluator = Evaluator::new(operator.dynamics, operator.discount);
+impl<'a, 'b> Iteration<'a, 'b> {
+    fn new(
+        operator: Operator<'b>,
+        evaluator: &'b mut Evaluator<'a>,
+        guess: Option<Vec<f64>>,
+        settings: &'b Settings,
+    ) -> Self {
+        let (states, mut backup) = (operator.dynamics.states(), Backup::new(operator.dynamics));
+        let value = guess.inspect(|guess| operator.apply(guess, &mut backup)).unwrap_or_else(|| {
+            let zeros = vec![0.0; states];
+            operator.apply_to_zeros(&zeros, &mut backup);
+            zeros
+        });
         Self {
             operator,
             settings,
@@ -90,20 +117,30 @@ impl<'a> Iteration<'a> {
         }
     }
 
-    /// The error at which to stop.
-    fn aim(&self, bounds: Bounds, start: &[f64]) -> f64 {
-        if self.operator.dynamics.transitions().nnz() <= SMALL_MODEL || bounds.scale == 0.0 {
-            return 0.0;
+    /// Goes on until a full backup bounds the error by `aim`, or nothing more is gained. Returns both then.
+    fn run(&mut self, aim: impl Fn(&Self, Bounds) -> f64) -> (Bounds, f64) {
+        let mut watch = StallWatch::new(self.value.len());
+        let (mut ending, mut blind_rounds) = (Ending::Untracked, 0);
+        loop {
+            let bounds = Bounds::new(self.operator, self.backup.summary);
+            let aim = aim(self, bounds);
+            let error = relative(bounds.error(), bounds.scale);
+            let progress =
+                Progress { solver: NAME, step: self.round, error, target: self.settings.tolerance };
+            let is_stopped = self.settings.monitor.report(progress).is_some();
+            let is_blind = bounds.error() <= 2.0 * bounds.rounding;
+            blind_rounds += usize::from(is_blind);
+            let is_settled =
+                self.backup.summary.switches == 0 && blind_rounds > 1 || blind_rounds > BLIND_ROUNDS;
+            let is_done = bounds.error() <= aim || is_blind && (is_settled || bounds.offset.width() == 0.0);
+            if !is_done && !is_stopped && !watch.has_stalled(bounds.error(), ending) {
+                ending = self.advance((aim - bounds.rounding).max(0.0));
+            } else if self.is_partial {
+                self.back_up_all();
+            } else {
+                return (bounds, aim);
+            }
         }
-        let (value, residual, shift) = (&self.value, &self.backup.residual, bounds.offset.middle());
-        let objective = dot(start, value) + dot(start, residual) + shift;
-        self.settings.tolerance
-            * typical_size(
-                value.len(),
-                |state| value[state] + residual[state] + shift,
-                objective,
-                bounds.scale,
-            )
     }
 
     /// One evaluation and one backup, on the way to an error of `aim` before rounding.
@@ -114,6 +151,17 @@ impl<'a> Iteration<'a> {
             (20 * switches > states, 10 * switches < states, 1000 * switches < states);
         let is_long = self.operator.leverage() > LONG_HORIZON;
         self.round += 1;
+        if std::env::var("TRACE").is_ok() {
+            eprintln!(
+                "  round {} res {:.2e} {:.2e} val {:.2e} {:.2e} sw {}",
+                self.round,
+                residuals.low,
+                residuals.high,
+                self.backup.summary.values.low,
+                self.backup.summary.values.high,
+                switches
+            );
+        }
 
         // The surer the policy, the more exactly it is worth evaluating.
         let useful: f64 = if switches == 0 {

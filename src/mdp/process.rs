@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
 use sprs::{CsMatI, SpIndex};
 
+use super::draft::Draft;
 use super::dynamics::Dynamics;
-use super::{Labels, MdpError, PairFault};
-use crate::linalg::bucket_offsets;
+use super::{Labels, MdpError};
 use crate::program::Sense;
 
 /// The most states in one process.
@@ -15,27 +16,25 @@ pub const STATE_LIMIT: usize = 200_000_000;
 /// The most transitions, and the most state-action pairs.
 pub const TRANSITION_LIMIT: usize = 4_000_000_000;
 
-/// Rows whose sum is this close to 1 are renormalised; the last digit lets 3 × 0.333333 pass.
-const SUM_SLACK: f64 = 1.000_001e-6;
-/// Probabilities this far below 0 are the rounding of a difference, and count as 0.
-const NEGATIVE_SLACK: f64 = 1e-12;
-const PAYOFF_LIMIT: f64 = 1e250;
-
 /// States, the actions open in each, and each pair's cost or reward and successors.
 ///
 /// Pairs are numbered state by state. A state without pairs is terminal, and a row that sums
 /// to less than 1 ends the run with the remaining probability.
 #[derive(Clone, Debug)]
 pub struct Mdp {
-    pub(super) dynamics: Dynamics,
+    pub(super) dynamics: Arc<Dynamics>,
     /// Rewards are stored negated.
     pub(super) cost: Vec<f64>,
-    sense: Sense,
-    states: Labels,
-    actions: Labels,
+    pub(super) sense: Sense,
+    pub(super) states: Labels,
+    pub(super) actions: Labels,
     /// Empty if each state's actions simply count from 0.
-    action_of_pair: Vec<u32>,
+    pub(super) action_of_pair: Vec<u32>,
+    pub(super) further: FurtherCosts,
 }
+
+/// Costs that limits can cap, by name, with an entry for each pair.
+pub type FurtherCosts = Vec<(String, Vec<f64>)>;
 
 /// An MDP as arrays with an entry for each state-action pair, in any order.
 #[derive(Clone, Debug)]
@@ -52,18 +51,6 @@ pub struct PairArrays<I: SpIndex = usize> {
     pub sense: Sense,
 }
 
-/// The pairs as given, before they are sorted by state and checked.
-pub(super) struct Draft {
-    pub transitions: CsMatI<f64, u32>,
-    pub state: Vec<u32>,
-    pub payoff: Vec<f64>,
-    /// Each pair's probability of ending the run; empty if none does.
-    pub ending: Vec<f64>,
-    pub sense: Sense,
-    pub states: Labels,
-    pub actions: Option<(Labels, Vec<u32>)>,
-}
-
 impl Mdp {
     /// Takes over the arrays. With `u32` indices and pairs in order of state, nothing is copied.
     ///
@@ -77,6 +64,14 @@ impl Mdp {
     /// # Ok::<(), bellcone::mdp::MdpError>(())
     /// ```
     pub fn from_arrays<I: SpIndex>(arrays: PairArrays<I>) -> Result<Self, MdpError> {
+        Self::from_arrays_with(arrays, Vec::new())
+    }
+
+    /// Likewise, with further costs for the same rows.
+    pub fn from_arrays_with<I: SpIndex>(
+        arrays: PairArrays<I>,
+        further: FurtherCosts,
+    ) -> Result<Self, MdpError> {
         let PairArrays { transitions, state, action, payoff, sense } = arrays;
         let (pairs, states) = transitions.shape();
         let largest_action =
@@ -90,8 +85,10 @@ impl Mdp {
             (payoff_name, payoff.len()),
             ("action", action.as_ref().map_or(pairs, Vec::len)),
         ];
-        if let Some((name, found)) = lengths.into_iter().find(|&(_, length)| length != pairs) {
-            return Err(MdpError::Length { name, found, expected: pairs });
+        for (name, found) in
+            lengths.into_iter().chain(further.iter().map(|(_, costs)| ("further cost", costs.len())))
+        {
+            MdpError::require_length(name, found, pairs)?;
         }
         let indices = state.iter().map(|state| state.try_index().unwrap_or(usize::MAX));
         if let Some((row, state)) = indices.enumerate().find(|&(_, state)| state >= states) {
@@ -110,8 +107,35 @@ impl Mdp {
             sense,
             states: Labels::Numbered(states),
             actions,
+            further,
         }
         .finish()
+    }
+
+    /// A process that a method derives from another, with costs to minimise and without names.
+    pub(super) fn derived(dynamics: Arc<Dynamics>, cost: Vec<f64>) -> Self {
+        let (states, actions) = (Labels::Numbered(dynamics.states()), Labels::Numbered(cost.len()));
+        Self {
+            dynamics,
+            cost,
+            sense: Sense::Minimize,
+            states,
+            actions,
+            action_of_pair: Vec::new(),
+            further: Vec::new(),
+        }
+    }
+
+    /// The same moves under other costs.
+    pub(super) fn with_costs(&self, cost: Vec<f64>) -> Self {
+        Self::derived(Arc::clone(&self.dynamics), cost)
+    }
+
+    /// From costs to the process's own sense, or back.
+    pub(super) fn signed(&self, mut values: Vec<f64>) -> Vec<f64> {
+        // Adding zero turns −0 into 0.
+        values.iter_mut().for_each(|value| *value = self.sense.sign() * *value + 0.0);
+        values
     }
 
     /// The names of the states.
@@ -151,92 +175,13 @@ impl Mdp {
         &self.cost
     }
 
+    /// Each pair's expected further cost of this name.
+    pub fn further_costs(&self, name: &str) -> Option<&[f64]> {
+        self.further.iter().find(|(other, _)| other == name).map(|(_, costs)| costs.as_slice())
+    }
+
     /// Whether values are reported as costs to minimise or as rewards to maximise.
     pub fn sense(&self) -> Sense {
         self.sense
     }
-}
-
-impl Draft {
-    pub fn finish(mut self) -> Result<Mdp, MdpError> {
-        if self.state.is_empty() {
-            return Err(MdpError::Empty);
-        }
-        if let Err((row, fault)) = self.normalise() {
-            let state = self.state[row];
-            let action = match &self.actions {
-                Some((labels, of_pair)) => labels.name(of_pair[row] as usize).into_owned(),
-                None => self.state[..row].iter().filter(|&&other| other == state).count().to_string(),
-            };
-            return Err(MdpError::Pair {
-                state: self.states.name(state as usize).into_owned(),
-                action,
-                fault,
-                origin: row,
-            });
-        }
-        let first_pair = bucket_offsets(self.states.count(), self.state.iter().map(|&state| state as usize));
-        if !self.state.is_sorted() {
-            self.sort_by_state(first_pair.clone());
-        }
-        let terminates = self.ending.iter().any(|&chance| chance > 0.0)
-            || first_pair.windows(2).any(|ends| ends[0] == ends[1]);
-        let Self { transitions, payoff: mut cost, sense, states, actions, .. } = self;
-        cost.iter_mut().for_each(|payoff| *payoff *= sense.sign());
-        let most_actions = first_pair.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0);
-        let (actions, action_of_pair) = actions.unwrap_or((Labels::Numbered(most_actions), Vec::new()));
-        let dynamics =
-            Dynamics::new(first_pair.into_iter().map(|pair| pair as u32).collect(), transitions, terminates);
-        Ok(Mdp { dynamics, cost, sense, states, actions, action_of_pair })
-    }
-
-    /// Makes each row and its probability of ending sum to 1, or gives the first faulty row.
-    fn normalise(&mut self) -> Result<(), (usize, PairFault)> {
-        for (row, mut chances) in self.transitions.outer_iterator_mut().enumerate() {
-            let mut total = self.ending.get(row).copied().unwrap_or(0.0);
-            for (_, chance) in chances.iter_mut() {
-                *chance = probability(*chance).map_err(|fault| (row, fault))?;
-                total += *chance;
-            }
-            if (total - 1.0).abs() > SUM_SLACK {
-                return Err((row, PairFault::Sum(total)));
-            }
-            if total != 1.0 {
-                chances.iter_mut().for_each(|(_, chance)| *chance /= total);
-            }
-            payoff(self.payoff[row]).map_err(|fault| (row, fault))?;
-        }
-        Ok(())
-    }
-
-    fn sort_by_state(&mut self, mut next_place: Vec<usize>) {
-        let mut source = vec![0; self.state.len()];
-        for (row, &state) in self.state.iter().enumerate() {
-            source[next_place[state as usize]] = row;
-            next_place[state as usize] += 1;
-        }
-        let given = &self.transitions;
-        let (mut offsets, mut next, mut chance) =
-            (vec![0], Vec::with_capacity(given.nnz()), Vec::with_capacity(given.nnz()));
-        for entries in source.iter().map(|&row| given.indptr().outer_inds_sz(row)) {
-            next.extend_from_slice(&given.indices()[entries.clone()]);
-            chance.extend_from_slice(&given.data()[entries]);
-            offsets.push(next.len() as u32);
-        }
-        self.transitions = CsMatI::new(given.shape(), offsets, next, chance);
-        self.payoff = source.iter().map(|&row| self.payoff[row]).collect();
-        if let Some((_, of_pair)) = &mut self.actions {
-            *of_pair = source.iter().map(|&row| of_pair[row]).collect();
-        }
-    }
-}
-
-pub(super) fn probability(value: f64) -> Result<f64, PairFault> {
-    (value >= -NEGATIVE_SLACK && value.is_finite())
-        .then_some(value.max(0.0))
-        .ok_or(PairFault::Probability(value))
-}
-
-pub(super) fn payoff(value: f64) -> Result<f64, PairFault> {
-    (value.abs() < PAYOFF_LIMIT).then_some(value).ok_or(PairFault::Payoff(value))
 }

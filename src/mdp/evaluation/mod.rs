@@ -88,6 +88,15 @@ impl<'a> Evaluator<'a> {
         Self { dynamics, discount, order: None, sweeper: None, allowance: FEWEST_SWEEPS }
     }
 
+    /// Goes on under another discount, with all that has been learnt of the chain.
+    pub fn set_discount(&mut self, discount: f64) {
+        if let Some(sweeper) = self.sweeper.as_mut().filter(|_| discount != self.discount) {
+            sweeper.discount = discount;
+            sweeper.matrix.release();
+        }
+        self.discount = discount;
+    }
+
     /// The order of the Gauss-Seidel sweeps, if the chain has shown that it mixes slowly.
     pub fn order(&self) -> Option<&Order> {
         self.order.as_ref()

@@ -81,6 +81,11 @@ impl Sliced {
         self.offsets.len() - 1
     }
 
+    /// Marks every row as out of date.
+    pub fn release(&mut self) {
+        self.held.iter_mut().filter(|pair| **pair != NO_PAIR).for_each(|pair| *pair = NO_PAIR - 1);
+    }
+
     /// Rewrites the rows of the states whose pair has changed.
     pub fn hold(&mut self, dynamics: &Dynamics, discount: f64, policy: &[u32]) {
         let Self { state_at, place_of, offsets, .. } = self;

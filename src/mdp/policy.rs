@@ -1,0 +1,96 @@
+//! Evaluating a given policy, which may be randomised: its Markov chain is a process with one action a state.
+
+use super::assembly::{Assembly, renamed};
+use super::draft::SUM_SLACK;
+use super::solution::expected;
+use super::{DynamicProgram, Mdp, MdpError, Solution};
+use crate::solver::Settings;
+
+impl DynamicProgram<'_> {
+    /// The values of the policy that takes each pair with this probability. They are certified as those of
+    /// [`solve`](Self::solve) are, and the solution's `policy` has the likeliest pairs.
+    pub fn evaluate(&self, probabilities: &[f64], settings: &Settings) -> Result<Solution, MdpError> {
+        let mdp = self.mdp;
+        MdpError::require_length("policy", probabilities.len(), mdp.cost.len())?;
+        let is_faulty = |&state: &usize| {
+            let own = &probabilities[mdp.pairs(state)];
+            let is_distribution =
+                own.iter().all(|&p| p >= 0.0) && (own.iter().sum::<f64>() - 1.0).abs() <= SUM_SLACK;
+            !own.is_empty() && !is_distribution
+        };
+        if let Some(state) = (0..self.start.len()).find(is_faulty) {
+            return Err(MdpError::Policy(mdp.states().name(state).into_owned()));
+        }
+        let solution = self.defined(self.on(&mdp.chain(probabilities)).solve_from(None, settings)?)?;
+        Ok(Solution { policy: mdp.likeliest(probabilities), stages: None, ..solution })
+    }
+}
+
+impl Mdp {
+    /// The probability of each pair, under the policy that always takes these.
+    pub fn probabilities(&self, policy: &[Option<usize>]) -> Vec<f64> {
+        let mut probabilities = vec![0.0; self.cost.len()];
+        policy.iter().flatten().for_each(|&pair| probabilities[pair] = 1.0);
+        probabilities
+    }
+
+    /// The pair of greatest weight in each state.
+    pub(super) fn likeliest(&self, weights: &[f64]) -> Vec<Option<usize>> {
+        let heaviest =
+            |state| self.pairs(state).rev().max_by(|&one, &other| weights[one].total_cmp(&weights[other]));
+        (0..self.states().count()).map(heaviest).collect()
+    }
+
+    /// The policy that takes pairs in proportion to their visits, or where a state has none, to `otherwise`.
+    /// Shares below `noise` are dropped.
+    pub(super) fn in_proportion(&self, visits: &[f64], otherwise: &[f64], noise: f64) -> Vec<f64> {
+        let mut probabilities = Vec::with_capacity(visits.len());
+        for pairs in (0..self.states().count()).map(|state| self.pairs(state)) {
+            let is_visited = visits[pairs.clone()].iter().any(|&count| count > 0.0);
+            let weights = if is_visited { &visits[pairs] } else { &otherwise[pairs] };
+            let most = weights.iter().fold(0.0, |most, &weight| weight.max(most));
+            // Infinite visits outweigh all others.
+            let kept = |&weight: &f64| {
+                if weight == most {
+                    1.0
+                } else if weight > noise * most {
+                    weight / most
+                } else {
+                    0.0
+                }
+            };
+            let total: f64 = weights.iter().map(kept).sum();
+            probabilities.extend(weights.iter().map(|weight| kept(weight) / total));
+        }
+        probabilities
+    }
+
+    pub(super) fn chain(&self, probabilities: &[f64]) -> Self {
+        let mut assembly = Assembly::with_capacity(self.states().count());
+        for pairs in (0..self.states().count()).map(|state| self.pairs(state)) {
+            if !pairs.is_empty() {
+                let total: f64 = probabilities[pairs.clone()].iter().sum();
+                let outcomes = pairs.filter(|&pair| probabilities[pair] > 0.0).flat_map(|pair| {
+                    renamed(&self.dynamics, pair, Some)
+                        .map(move |(next, chance)| (next, chance * probabilities[pair] / total))
+                });
+                assembly.add_pair(0.0, outcomes);
+            }
+            assembly.end_state();
+        }
+        Self {
+            sense: self.sense(),
+            cost: self.costs_of_chain(probabilities, &self.cost),
+            ..assembly.finish()
+        }
+    }
+
+    /// The mean of some costs in each state that is not terminal.
+    pub(super) fn costs_of_chain(&self, probabilities: &[f64], costs: &[f64]) -> Vec<f64> {
+        let live =
+            (0..self.states().count()).map(|state| self.pairs(state)).filter(|pairs| !pairs.is_empty());
+        live.map(|pairs| (&probabilities[pairs.clone()], &costs[pairs]))
+            .map(|(own, costs)| expected(own, costs) / own.iter().sum::<f64>())
+            .collect()
+    }
+}
