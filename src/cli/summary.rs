@@ -28,23 +28,28 @@ pub(super) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     )?;
     report.warnings.iter().try_for_each(|warning| writeln!(out, "warning    {warning}"))?;
 
-    if let Some(Field::Names(states)) = report.field("states") {
+    let (columns, others) = report.fields.split_at(report.columns);
+    if let Some((_, first)) = columns.first() {
         writeln!(out)?;
-        let header = report.fields.iter().map(|(key, _)| (*key).to_owned()).collect();
-        let row = |state| report.fields.iter().map(|(_, field)| entry(field, state)).collect();
+        let header = columns.iter().map(|(key, _)| (*key).to_owned()).collect();
+        let row = |index| columns.iter().map(|(_, field)| entry(field, index)).collect();
         let rows: Vec<Vec<String>> =
-            [header].into_iter().chain((0..states.count().min(ROWS)).map(row)).collect();
-        return table(out, "", &rows, states.count());
+            [header].into_iter().chain((0..length(first).min(ROWS)).map(row)).collect();
+        table(out, "", &rows, length(first))?;
     }
-    for (key, field) in &report.fields {
-        writeln!(out, "\n{key}")?;
-        match field {
-            Field::Map(fields) => {
-                let rows: Vec<Vec<String>> =
-                    fields.iter().take(ROWS).flat_map(|(name, field)| labelled(name, field)).collect();
-                table(out, "  ", &rows, fields.len())?;
-            }
-            _ => writeln!(out, "  {}", cells(field).join(", "))?,
+    let is_map = |(_, field): &&(&str, Field)| matches!(field, Field::Map(_));
+    let plain: Vec<Vec<String>> =
+        others.iter().filter(|field| !is_map(field)).flat_map(|(key, field)| labelled(key, field)).collect();
+    if !plain.is_empty() {
+        writeln!(out)?;
+        table(out, "", &plain, 0)?;
+    }
+    for (key, field) in others {
+        if let Field::Map(fields) = field {
+            writeln!(out, "\n{key}")?;
+            let rows: Vec<Vec<String>> =
+                fields.iter().take(ROWS).flat_map(|(name, field)| labelled(name, field)).collect();
+            table(out, "  ", &rows, fields.len())?;
         }
     }
     Ok(())
@@ -73,6 +78,7 @@ fn length(field: &Field) -> usize {
         Field::Names(names) => names.count(),
         Field::Choices { chosen, .. } => chosen.len(),
         Field::List(fields) => fields.len(),
+        Field::Sequence(sequence) => sequence.items().len(),
         Field::Map(fields) => fields.len(),
     }
 }
@@ -89,7 +95,10 @@ fn entry(field: &Field, index: usize) -> String {
             chosen[index].map_or("-".to_owned(), |chosen| name(&names.name(chosen as usize)))
         }
         Field::List(fields) => format!("[{}]", cells(&fields[index]).join(", ")),
-        Field::Map(fields) => name(&fields[index].0),
+        Field::Sequence(sequence) => {
+            sequence.items().nth(index).map_or(String::new(), |item| cells(&item).join(", "))
+        }
+        Field::Map(fields) => format!("{} {}", name(&fields[index].0), cells(&fields[index].1).join(" ")),
     }
 }
 
@@ -108,6 +117,10 @@ fn labelled(label: &str, field: &Field) -> Vec<Vec<String>> {
         Field::Matrix(matrix) => {
             matrix.row_iter().map(|row| row.iter().copied().map(number).collect()).collect()
         }
+        Field::List(_) | Field::Sequence(_) => {
+            vec![vec![format!("{} in all; --json or --output gives them", length(field))]]
+        }
+        Field::Names(_) => vec![vec![cells(field).join(", ")]],
         _ => vec![cells(field)],
     };
     for (index, row) in rows.iter_mut().enumerate() {

@@ -2,6 +2,7 @@
 
 pub mod arrays;
 pub mod cbf;
+pub mod checkers;
 mod error;
 pub mod export;
 pub mod matrices;
@@ -36,4 +37,20 @@ pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a s
         .filter(|&(score, _)| score > 0.75)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| candidate)
+}
+
+/// The message for a name that is not among the known ones.
+pub(crate) fn unknown(what: &str, name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    const SHOWN: usize = 8;
+    let known: Vec<String> = known.into_iter().map(|name| name.as_ref().to_owned()).collect();
+    let hint = match nearest(name, known.iter().map(String::as_str)) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None if known.is_empty() => "there are none".to_owned(),
+        None => format!(
+            "choose from `{}`{}",
+            known[..known.len().min(SHOWN)].join("`, `"),
+            if known.len() > SHOWN { " and more" } else { "" }
+        ),
+    };
+    format!("there is no {what} `{name}`; {hint}")
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::arrays::Archive;
 use super::table::{Table, simplified};
-use super::{InputError, Text, extension, nearest};
+use super::{InputError, Text, extension, nearest, unknown};
 use crate::mdp::{Mdp, MdpBuilder, MdpError, PairArrays, Transition};
 use crate::program::Sense;
 
@@ -19,15 +19,20 @@ const TERMINATED: [&str; 3] = ["terminated", "terminal", "done"];
 
 /// Reads a `.csv` or an `.npz` file, and adds to `warnings` what the user should know of it.
 pub fn read(path: &Path, warnings: &mut Vec<String>) -> Result<Mdp, InputError> {
+    read_with(path, &[], warnings)
+}
+
+/// Likewise, with the columns or arrays of these names as further costs.
+pub fn read_with(path: &Path, further: &[&str], warnings: &mut Vec<String>) -> Result<Mdp, InputError> {
     match extension(path).as_str() {
-        "csv" | "tsv" | "txt" => from_table(&Text::read(path)?, warnings),
-        "npz" => from_arrays(&mut Archive::open(path)?),
-        _ => Err(InputError::new(path, "transitions must be in a .csv or an .npz file")),
+        "csv" | "tsv" | "txt" => from_table(&Text::read(path)?, further, warnings),
+        "npz" => from_arrays(&mut Archive::open(path)?, further),
+        _ => Err(InputError::new(path, "transitions must be in a .csv, .npz, .tra or .drn file")),
     }
 }
 
 /// Reads a table with a row for each outcome of an action.
-pub fn from_table(text: &Text, warnings: &mut Vec<String>) -> Result<Mdp, InputError> {
+pub fn from_table(text: &Text, further: &[&str], warnings: &mut Vec<String>) -> Result<Mdp, InputError> {
     let is_known = |name: &str| {
         REQUIRED.iter().any(|(_, accepted)| accepted.contains(&name)) || ["cost", "reward"].contains(&name)
     };
@@ -43,7 +48,18 @@ pub fn from_table(text: &Text, warnings: &mut Vec<String>) -> Result<Mdp, InputE
         (None, None) => return Err(missing_column(&table, "`cost` or `reward`")),
     };
     let terminated = table.column(&TERMINATED)?;
-    let is_used = |column| required.contains(&column) || column == payoff || Some(column) == terminated;
+    let is_structural = |column| required.contains(&column) || Some(column) == terminated;
+    let further_column = |name: &&str| {
+        let others = table
+            .header()
+            .iter()
+            .enumerate()
+            .filter(|&(column, _)| !is_structural(column) && column != payoff);
+        let column = table.column(&[&simplified(name)])?.filter(|&column| !is_structural(column));
+        column.ok_or_else(|| table.error(unknown("further cost column", name, others.map(|(_, name)| name))))
+    };
+    let further_columns = further.iter().map(further_column).collect::<Result<Vec<_>, _>>()?;
+    let is_used = |column| is_structural(column) || column == payoff || further_columns.contains(&column);
     for (_, name) in
         table.header().iter().enumerate().filter(|&(column, name)| !is_used(column) && !name.is_empty())
     {
@@ -58,7 +74,8 @@ pub fn from_table(text: &Text, warnings: &mut Vec<String>) -> Result<Mdp, InputE
         MdpError::Pair { origin, .. } => text.error_at(origin, error),
         _ => text.error(error),
     };
-    let mut builder = MdpBuilder::new(sense);
+    let (mut builder, mut costs) =
+        (MdpBuilder::new(sense).with_further_costs(further), vec![0.0; further.len()]);
     while table.advance()? {
         let terminated = terminated.map_or(Ok(false), |column| table.flag(column))?;
         builder.set_origin(table.offset());
@@ -70,7 +87,10 @@ pub fn from_table(text: &Text, warnings: &mut Vec<String>) -> Result<Mdp, InputE
             payoff: table.number(payoff)?,
             terminated,
         };
-        builder.add(transition).map_err(refuse)?;
+        for (cost, &column) in costs.iter_mut().zip(&further_columns) {
+            *cost = table.number(column)?;
+        }
+        builder.add_with(transition, &costs).map_err(refuse)?;
     }
     let mdp = builder.build().map_err(refuse)?;
     warnings.extend(dead_ends(&mdp));
@@ -126,7 +146,7 @@ fn miswritten_state(mdp: &Mdp) -> Option<String> {
     ))
 }
 
-fn from_arrays(archive: &mut Archive) -> Result<Mdp, InputError> {
+fn from_arrays(archive: &mut Archive, further: &[&str]) -> Result<Mdp, InputError> {
     let (name, sense) =
         match (archive.has("reward"), archive.has("cost")) {
             (true, _) => ("reward", Sense::Maximize),
@@ -138,7 +158,11 @@ fn from_arrays(archive: &mut Archive) -> Result<Mdp, InputError> {
     let (state, payoff) = (archive.vector("state")?, archive.vector(name)?);
     let action = archive.has("action").then(|| archive.vector("action")).transpose()?;
     let arrays = PairArrays { transitions: archive.sparse()?, state, action, payoff, sense };
-    Mdp::from_arrays(arrays).map_err(|error| match error {
+    let further = further
+        .iter()
+        .map(|&name| Ok((name.to_owned(), archive.vector(name)?)))
+        .collect::<Result<_, InputError>>()?;
+    Mdp::from_arrays_with(arrays, further).map_err(|error| match error {
         MdpError::Pair { origin, .. } => archive.error(format!("row {origin}, {error}")),
         _ => archive.error(error),
     })

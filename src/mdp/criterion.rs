@@ -77,12 +77,21 @@ impl<'a> DynamicProgram<'a> {
             .continuation
             .as_ref()
             .or((self.criterion != Criterion::Average).then_some(&solution.value))?;
-        Some(self.mdp.signed(self.operator().q_values(&self.mdp.signed(after.clone()))))
+        Some(self.q_values_before(after))
+    }
+
+    /// Each pair's payoff, and what these values of the next states are worth.
+    pub(crate) fn q_values_before(&self, after: &[f64]) -> Vec<f64> {
+        self.mdp.signed(self.operator().q_values(&self.mdp.signed(after.to_vec())))
     }
 
     /// How often a solution's policy takes each pair, under any criterion but a finite horizon.
     pub fn occupancy(&self, solution: &Solution, settings: &Settings) -> Result<Occupancy, MdpError> {
-        let (mdp, policy, start) = (self.mdp, &solution.pairs(), &self.start);
+        self.occupancy_of(&solution.pairs(), settings)
+    }
+
+    pub(super) fn occupancy_of(&self, policy: &[u32], settings: &Settings) -> Result<Occupancy, MdpError> {
+        let (mdp, start) = (self.mdp, &self.start);
         match self.criterion {
             Criterion::Discounted(discount) => Ok(discounted_visits(mdp, discount, policy, start, settings)),
             Criterion::Total(_) => Ok(total_visits(mdp, policy, start, settings)),

@@ -2,8 +2,9 @@
 
 use super::assembly::{Assembly, renamed};
 use super::draft::SUM_SLACK;
+use super::dynamics::NO_PAIR;
 use super::solution::expected;
-use super::{DynamicProgram, Mdp, MdpError, Solution};
+use super::{DynamicProgram, ManneLp, Mdp, MdpError, Occupancy, Solution};
 use crate::solver::Settings;
 
 impl DynamicProgram<'_> {
@@ -11,22 +12,48 @@ impl DynamicProgram<'_> {
     /// [`solve`](Self::solve) are, and the solution's `policy` has the likeliest pairs.
     pub fn evaluate(&self, probabilities: &[f64], settings: &Settings) -> Result<Solution, MdpError> {
         let mdp = self.mdp;
-        MdpError::require_length("policy", probabilities.len(), mdp.cost.len())?;
-        let is_faulty = |&state: &usize| {
-            let own = &probabilities[mdp.pairs(state)];
-            let is_distribution =
-                own.iter().all(|&p| p >= 0.0) && (own.iter().sum::<f64>() - 1.0).abs() <= SUM_SLACK;
-            !own.is_empty() && !is_distribution
-        };
-        if let Some(state) = (0..self.start.len()).find(is_faulty) {
-            return Err(MdpError::Policy(mdp.states().name(state).into_owned()));
-        }
+        mdp.require_policy(probabilities)?;
         let solution = self.defined(self.on(&mdp.chain(probabilities)).solve_from(None, settings)?)?;
         Ok(Solution { policy: mdp.likeliest(probabilities), stages: None, ..solution })
+    }
+
+    /// The LP whose optimum is the value of that policy.
+    pub fn evaluation_lp(&self, probabilities: &[f64]) -> Result<ManneLp, MdpError> {
+        self.mdp.require_policy(probabilities)?;
+        self.on(&self.mdp.chain(probabilities)).manne_lp()
+    }
+
+    /// How often that policy takes each pair.
+    pub fn occupancy_under(&self, probabilities: &[f64], settings: &Settings) -> Result<Occupancy, MdpError> {
+        self.mdp.require_policy(probabilities)?;
+        let (chain, states) = (self.mdp.chain(probabilities), 0..self.start.len());
+        let only = |state| chain.pairs(state).next();
+        let policy: Vec<u32> =
+            states.clone().map(|state| only(state).map_or(NO_PAIR, |pair| pair as u32)).collect();
+        let of_chain = self.on(&chain).occupancy_of(&policy, settings)?;
+        let shares = states
+            .flat_map(|state| self.mdp.pairs(state).map(move |pair| (only(state), probabilities[pair])));
+        let visits = shares
+            .map(|(own, share)| own.filter(|_| share > 0.0).map_or(0.0, |own| share * of_chain.visits[own]));
+        Ok(Occupancy { visits: visits.collect(), ..of_chain })
     }
 }
 
 impl Mdp {
+    /// Refuses anything but a distribution over the pairs of each state.
+    pub(crate) fn require_policy(&self, probabilities: &[f64]) -> Result<(), MdpError> {
+        MdpError::require_length("policy", probabilities.len(), self.cost.len())?;
+        let is_faulty = |&state: &usize| {
+            let own = &probabilities[self.pairs(state)];
+            let is_distribution =
+                own.iter().all(|&p| p >= 0.0) && (own.iter().sum::<f64>() - 1.0).abs() <= SUM_SLACK;
+            !own.is_empty() && !is_distribution
+        };
+        (0..self.states().count())
+            .find(is_faulty)
+            .map_or(Ok(()), |state| Err(MdpError::Policy(self.states().name(state).into_owned())))
+    }
+
     /// The probability of each pair, under the policy that always takes these.
     pub fn probabilities(&self, policy: &[Option<usize>]) -> Vec<f64> {
         let mut probabilities = vec![0.0; self.cost.len()];
@@ -35,7 +62,7 @@ impl Mdp {
     }
 
     /// The pair of greatest weight in each state.
-    pub(super) fn likeliest(&self, weights: &[f64]) -> Vec<Option<usize>> {
+    pub fn likeliest(&self, weights: &[f64]) -> Vec<Option<usize>> {
         let heaviest =
             |state| self.pairs(state).rev().max_by(|&one, &other| weights[one].total_cmp(&weights[other]));
         (0..self.states().count()).map(heaviest).collect()

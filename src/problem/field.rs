@@ -1,5 +1,8 @@
 //! The values that a report holds, kept compact until they are written.
 
+use std::fmt::Debug;
+use std::sync::Arc;
+
 use faer::Mat;
 use serde::{Serialize, Serializer};
 
@@ -25,8 +28,16 @@ pub enum Field {
     },
     /// A list of anything.
     List(Vec<Field>),
+    /// A list whose items are made as they are written.
+    Sequence(Arc<dyn Sequence>),
     /// Values by name.
     Map(Vec<(String, Field)>),
+}
+
+/// A list that is too long to keep.
+pub trait Sequence: Debug + Send + Sync {
+    /// Its items.
+    fn items(&self) -> Box<dyn ExactSizeIterator<Item = Field> + '_>;
 }
 
 impl Field {
@@ -49,6 +60,7 @@ impl Serialize for Field {
             Self::Choices { names, chosen } => serializer
                 .collect_seq(chosen.iter().map(|index| index.map(|index| names.name(index as usize)))),
             Self::List(fields) => serializer.collect_seq(fields),
+            Self::Sequence(sequence) => serializer.collect_seq(sequence.items()),
             Self::Map(fields) => serializer.collect_map(fields.iter().map(|(name, field)| (name, field))),
         }
     }

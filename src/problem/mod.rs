@@ -9,6 +9,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod basis;
+mod datum;
 mod document;
 mod field;
 mod mdp;
@@ -16,7 +18,7 @@ mod program;
 mod report;
 mod standard;
 
-pub use field::Field;
+pub use field::{Field, Sequence};
 pub use report::{Report, Seconds};
 
 use std::error::Error;
@@ -117,10 +119,10 @@ impl Problem {
             "mps" | "qps" => Box::new(mps::read(&Text::read(path)?)?),
             "dat-s" => Box::new(sdpa::read(&Text::read(path)?)?),
             "cbf" => Box::new(cbf::read(&Text::read(path)?)?),
-            "csv" | "npz" => {
+            "csv" | "npz" | "tra" | "drn" => {
                 return Err(InputError::new(
                     path,
-                    "this is data; name it as `transitions` in a .toml file with an [mdp] table and a `discount`",
+                    "this is data; name it as `transitions` in a .toml file with an [mdp] table",
                 ));
             }
             _ => {

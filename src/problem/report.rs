@@ -32,6 +32,8 @@ pub struct Report {
     pub seconds: Seconds,
     /// The kind's own results, by key.
     pub fields: Vec<(&'static str, Field)>,
+    /// How many of the first fields are the columns of one table. It is not written.
+    pub columns: usize,
 }
 
 /// The time that a solve took.
@@ -58,6 +60,7 @@ impl Report {
             warnings,
             seconds,
             fields,
+            columns: 0,
         }
     }
 
@@ -65,6 +68,12 @@ impl Report {
     pub(crate) fn of(kind: &'static str, outcome: &Outcome) -> Self {
         let Outcome { objective, unit, solver, iterations, certificate, .. } = *outcome;
         Self { objective, unit, solver, iterations, certificate, ..Self::empty(kind, outcome.status.clone()) }
+    }
+
+    /// Adds a list that has an entry for each row of the table.
+    pub(crate) fn add_column(&mut self, key: &'static str, field: Field) {
+        self.fields.insert(self.columns, (key, field));
+        self.columns += 1;
     }
 
     /// One of the kind's own results.

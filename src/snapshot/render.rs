@@ -47,6 +47,7 @@ impl Snapshot {
                     .map(|index| index.map_or(quoted(""), |index| quoted(&names.name(index as usize)))),
             ),
             Field::List(fields) => list(fields.iter().map(|field| self.value(field))),
+            Field::Sequence(sequence) => list(sequence.items().map(|field| self.value(&field))),
             Field::Map(fields) => {
                 let entries: Vec<String> = fields
                     .iter()

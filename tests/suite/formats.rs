@@ -178,7 +178,7 @@ proptest! {
     #[test]
     fn damaged_files_are_read_or_refused_by_name(table in damaged(FOREST), linear in damaged(WORKSHOP), conic in damaged(EIGENVALUE)) {
         let text = |content| Text::new("damaged", content);
-        let errors = [transitions::from_table(&text(table), &mut Vec::new()).err(), mps::read(&text(linear)).err(), sdpa::read(&text(conic)).err()];
+        let errors = [transitions::from_table(&text(table), &[], &mut Vec::new()).err(), mps::read(&text(linear)).err(), sdpa::read(&text(conic)).err()];
         prop_assert!(errors.iter().flatten().all(|error| error.to_string().starts_with("damaged")));
     }
 }

@@ -1,6 +1,5 @@
 //! The `[program]` table: a convex program as a paper writes it.
 
-mod data;
 mod functions;
 mod scope;
 mod solved;
@@ -16,10 +15,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Reading;
+use super::datum::Datum;
 use super::document::Document;
 use crate::format::{InputError, nearest};
 use crate::model::{Constraint, Expr, Model, ModelError};
-use data::Datum;
+
 use scope::{Scope, at};
 use statements::{Rank, declare, each_comparison};
 use syntax::{Slip, is_name, parse_expression, parse_statement};
@@ -83,7 +83,7 @@ impl ProgramTable {
         for (name, datum) in &self.data {
             scope.values.insert(
                 name.clone(),
-                datum.load(reading, &|cause| document.error(&["program", "data", name], cause))?,
+                value_of(datum, reading, &|cause| document.error(&["program", "data", name], cause))?,
             );
         }
         let start = Instant::now();
@@ -217,5 +217,19 @@ impl Formulation {
                 .filter_map(|(name, variable, _)| Some((name.clone(), value(variable)?.into()))),
         );
         scope
+    }
+}
+
+fn value_of(
+    datum: &Datum,
+    reading: &mut Reading,
+    refuse: &dyn Fn(String) -> InputError,
+) -> Result<value::Value, InputError> {
+    match (datum, datum.matrices()) {
+        (_, Some(items)) => Ok(value::Value::List(
+            items.iter().map(|item| value_of(item, reading, refuse)).collect::<Result<_, _>>()?,
+        )),
+        (Datum::Path(_), _) => Ok(datum.data(reading, refuse)?.into()),
+        _ => datum.matrix().map(Into::into).map_err(refuse),
     }
 }

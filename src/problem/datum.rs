@@ -1,0 +1,145 @@
+//! A matrix as problem files give it: inline, or by the path of a file.
+
+use std::path::PathBuf;
+
+use faer::Mat;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Reading;
+use crate::format::InputError;
+use crate::format::matrices::{self, Data};
+use crate::linalg::entries;
+
+/// The most entries when a sparse matrix is needed as a dense one.
+const DENSE_LIMIT: usize = 100_000_000;
+
+/// A number, a column (a flat list), a matrix (a list of rows), a list of matrices, or the path of a
+/// `.csv`, `.npy`, `.npz` or `.mtx` file.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "data must be a number, a list of numbers, of rows or of matrices, or a path")]
+pub(super) enum Datum {
+    Number(f64),
+    Path(PathBuf),
+    List(Vec<Datum>),
+}
+
+/// One value, or a list of them.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected one value of the right kind, or a list of them")]
+pub(super) enum Several<T> {
+    One(T),
+    Many(Vec<T>),
+}
+
+impl<T: Clone> Several<T> {
+    pub fn all(&self) -> &[T] {
+        match self {
+            Self::One(one) => std::slice::from_ref(one),
+            Self::Many(many) => many,
+        }
+    }
+
+    /// The list, or the one value this many times.
+    pub fn spread(&self, count: usize) -> Vec<T> {
+        match self {
+            Self::One(one) => vec![one.clone(); count],
+            Self::Many(many) => many.clone(),
+        }
+    }
+}
+
+impl Datum {
+    /// `refuse` places a cause in the problem file.
+    pub fn data(
+        &self,
+        reading: &mut Reading,
+        refuse: &dyn Fn(String) -> InputError,
+    ) -> Result<Data, InputError> {
+        match self {
+            Self::Path(path) => matrices::read(&reading.include(path), &mut reading.warnings),
+            _ => self.matrix().map(|matrix| Data::Dense(matrix.into())).map_err(refuse),
+        }
+    }
+
+    /// One matrix of finite numbers.
+    pub fn dense(
+        &self,
+        reading: &mut Reading,
+        refuse: &dyn Fn(String) -> InputError,
+    ) -> Result<Mat<f64>, InputError> {
+        let matrix = match self.data(reading, refuse)? {
+            Data::Dense(matrix) => matrix.as_ref().to_owned(),
+            Data::Sparse(sparse) if sparse.rows().saturating_mul(sparse.cols()) <= DENSE_LIMIT => {
+                let mut matrix = Mat::zeros(sparse.rows(), sparse.cols());
+                entries(&sparse).for_each(|(i, j, entry)| matrix[(i, j)] = entry);
+                matrix
+            }
+            _ => return Err(refuse(format!("it must be one matrix, of at most {DENSE_LIMIT} entries"))),
+        };
+        if matrix.is_all_finite() { Ok(matrix) } else { Err(refuse("its entries must be finite".to_owned())) }
+    }
+
+    /// A column or a row of this length. A number stands for every entry.
+    pub fn vector(
+        &self,
+        length: usize,
+        reading: &mut Reading,
+        refuse: &dyn Fn(String) -> InputError,
+    ) -> Result<Vec<f64>, InputError> {
+        let matrix = self.dense(reading, refuse)?;
+        match matrix.shape() {
+            _ if matches!(self, Self::Number(_)) => Ok(vec![matrix[(0, 0)]; length]),
+            (found, 1) | (1, found) if found == length => {
+                Ok(matrix.col_iter().flat_map(|column| column.iter().copied()).collect())
+            }
+            (rows, columns) => {
+                Err(refuse(format!("it is {rows}×{columns}, but must be a vector of {length} entries")))
+            }
+        }
+    }
+
+    /// The matrices, if it is a list of them.
+    pub fn matrices(&self) -> Option<&[Self]> {
+        let is_matrix = |item: &Self| matches!(item, Self::Path(_)) || item.depth() > 1;
+        match self {
+            Self::List(items) if items.iter().any(is_matrix) => Some(items),
+            _ => None,
+        }
+    }
+
+    fn depth(&self) -> usize {
+        match self {
+            Self::List(items) => 1 + items.first().map_or(0, Self::depth),
+            _ => 0,
+        }
+    }
+
+    fn items(&self) -> &[Self] {
+        match self {
+            Self::List(items) => items,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    pub fn matrix(&self) -> Result<Mat<f64>, String> {
+        let rows = self.items();
+        let width = rows
+            .first()
+            .map(|row| row.items().len())
+            .filter(|&width| width > 0)
+            .ok_or("the list is empty")?;
+        if let Some((i, row)) = rows.iter().enumerate().find(|(_, row)| row.items().len() != width) {
+            return Err(format!("row {i} has {} entries, but row 0 has {width}", row.items().len()));
+        }
+        let mut matrix = Mat::zeros(rows.len(), width);
+        for (i, j) in (0..rows.len()).flat_map(|i| (0..width).map(move |j| (i, j))) {
+            matrix[(i, j)] = match rows[i].items()[j] {
+                Self::Number(number) if number.is_nan() => return Err(format!("entry ({i}, {j}) is NaN")),
+                Self::Number(number) => number,
+                _ => return Err(format!("entry ({i}, {j}) is not a number")),
+            };
+        }
+        Ok(matrix)
+    }
+}
