@@ -34,13 +34,7 @@ pub fn garnet(states: usize, seed: u64) -> Mdp {
 pub fn grid(side: usize, seed: u64) -> Mdp {
     let mut rng = Pcg64::seed_from_u64(seed);
     process(side * side, 4, |state, action| {
-        let (row, column) = (state / side, state % side);
-        let step = |heading: usize| match heading % 4 {
-            0 => row.saturating_sub(1) * side + column,
-            1 => row * side + (column + 1).min(side - 1),
-            2 => (row + 1).min(side - 1) * side + column,
-            _ => row * side + column.saturating_sub(1),
-        };
+        let step = |heading| step(side, state, heading);
         match state {
             0 => (0.0, vec![(0, 1.0)]),
             _ => (
@@ -100,4 +94,63 @@ pub fn ragged(states: usize, seed: u64) -> Mdp {
         }
     }
     builder.build().unwrap()
+}
+
+/// Few outcomes and many free pairs, so that it has periods, free loops, traps and several recurrent classes.
+/// Costs are 0 or drawn from `costs`, and there are two further ones, `fuel` and `wear`.
+pub fn loopy(states: usize, costs: std::ops::Range<f64>, seed: u64) -> Mdp {
+    let mut rng = Pcg64::seed_from_u64(seed);
+    let sense = if rng.random() { Sense::Minimize } else { Sense::Maximize };
+    let (mut builder, ending) =
+        (MdpBuilder::new(sense).with_further_costs(&["fuel", "wear"]), rng.random_range(0..3));
+    for state in 0..states {
+        // This names the state, even if nothing leads there.
+        builder.add_with(Transition::new("0", "0", &state.to_string(), 0.0, 0.0), &[0.0; 2]).unwrap();
+        let actions = if state > 0 && rng.random_ratio(ending, 8) { 0 } else { rng.random_range(1..4) };
+        for action in 0..actions {
+            let cost = if rng.random_bool(0.4) { 0.0 } else { rng.random_range(costs.clone()) };
+            let (first, further) =
+                (if rng.random() { 1.0 } else { rng.random_range(0.2..0.8) }, [rng.random(), rng.random()]);
+            for chance in [first, 1.0 - first].into_iter().filter(|&chance| chance > 0.0) {
+                let names = [state, action, rng.random_range(0..states)].map(|number| number.to_string());
+                let transition =
+                    Transition::new(&names[0], &names[1], &names[2], chance, sense.sign() * cost);
+                builder
+                    .add_with(Transition { terminated: rng.random_ratio(ending, 12), ..transition }, &further)
+                    .unwrap();
+            }
+        }
+    }
+    builder.build().unwrap()
+}
+
+/// A fair game between ruin at 0 and a prize of 1 at the top, in which one may also wait for ever.
+pub fn gambler(top: usize) -> Mdp {
+    process(top + 1, 2, |wealth, bets| match bets == 1 && wealth % top != 0 {
+        true => (if wealth + 1 == top { -0.5 } else { 0.0 }, vec![(wealth - 1, 1.0), (wealth + 1, 1.0)]),
+        false => (0.0, vec![(wealth, 1.0)]),
+    })
+}
+
+/// A slippery lake with holes, where reaching state 0 pays 1. Most actions nearly tie.
+pub fn lake(side: usize, seed: u64) -> Mdp {
+    let mut rng = Pcg64::seed_from_u64(seed);
+    let stops: Vec<bool> =
+        (0..side * side).map(|state| state == 0 || state > 3 * side && rng.random_bool(0.1)).collect();
+    process(side * side, 4, |state, action| {
+        let outcomes = [action, action + 1, action + 3]
+            .map(|heading| if stops[state] { state } else { step(side, state, heading) });
+        let arrivals = outcomes.iter().filter(|&&next| next == 0 && state != 0).count();
+        (-(arrivals as f64) / 3.0, outcomes.map(|next| (next, 1.0)).to_vec())
+    })
+}
+
+fn step(side: usize, state: usize, heading: usize) -> usize {
+    let (row, column) = (state / side, state % side);
+    match heading % 4 {
+        0 => row.saturating_sub(1) * side + column,
+        1 => row * side + (column + 1).min(side - 1),
+        2 => (row + 1).min(side - 1) * side + column,
+        _ => row * side + column.saturating_sub(1),
+    }
 }

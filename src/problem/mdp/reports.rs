@@ -185,6 +185,9 @@ impl Job<'_> {
                 "the total is infinite from some states, such as `{state}`, as runs need not end; a `discount`, a `horizon` or the criterion `average` is always finite"
             ));
         }
+        if report.objective.is_nan() && report.status.is_optimal() {
+            report.warnings.push("the objective is not defined: `start` has states of infinite gain and of infinite loss".to_owned());
+        }
         report.add_column("states", Field::Names(mdp.states().clone()));
         report.add_column("value", Field::Numbers(value));
         report.add_column("policy", fields::policy(mdp, policy));
