@@ -12,7 +12,7 @@ use super::policy_iteration::{NAME, is_small};
 use super::programs::gain_lp;
 use super::proximal::Proximal;
 use super::roads::by_either_road;
-use super::solution::{Certified, typical_size};
+use super::solution::{Certified, near_zero, typical_size};
 use super::span::Span;
 use super::start::uniform;
 use super::total::shortest_paths;
@@ -23,7 +23,7 @@ use crate::solver::Settings;
 /// A step that leaves more than this share of the residual suggests that the gain is not the same everywhere.
 const SUSPICIOUS: f64 = 0.05;
 /// A gain near zero is measured against this share of an ordinary cost.
-const NEAR_ZERO: f64 = 1e-4;
+const NEAR_ZERO: f64 = 1e-2;
 
 /// Solves by either road. The LP's gains are certified by those of the structured road.
 pub(super) fn solve(mdp: &Mdp, start: &[f64], settings: &Settings) -> Result<Solution, MdpError> {
@@ -44,7 +44,10 @@ fn gains(mdp: &Mdp, start: &[f64], settings: &Settings) -> Certified {
     let floor =
         NEAR_ZERO * typical_size(cost.len(), |pair| cost[pair], f64::INFINITY, largest(cost.iter().copied()));
     // Most models have one gain, which spares them the graph.
-    let mut whole = (!mdp.dynamics.terminates()).then(|| OneGain::new(mdp, floor, settings));
+    let is_absorbing =
+        |&state: &usize| mdp.dynamics.successors(state).iter().all(|&next| next as usize == state);
+    let may_have_one = !mdp.dynamics.terminates() && (0..start.len()).filter(is_absorbing).nth(1).is_none();
+    let mut whole = may_have_one.then(|| OneGain::new(mdp, floor, settings));
     if let Some(whole) = whole.take_if(|whole| whole.improve(SUSPICIOUS)) {
         return whole.certified();
     }
@@ -160,7 +163,7 @@ impl<'a> OneGain<'a> {
     }
 
     fn scale(&self) -> f64 {
-        self.enclosure().nearest_zero().abs().max(self.floor)
+        self.enclosure().nearest_zero().abs().max(near_zero(self.floor))
     }
 
     /// Takes steps while each leaves at most `share` of the residual, and tells whether the gain is found.
@@ -177,7 +180,7 @@ impl<'a> OneGain<'a> {
     }
 
     fn certified(self) -> Certified {
-        let ((gain, error), scale) = (estimate(self.enclosure()), self.scale());
+        let ((gain, error), scale) = (estimate(self.enclosure()), self.scale().max(self.floor));
         let (iterations, shaped) = (self.iteration.rounds, self.iteration.shaped);
         let least = shaped.potential.iter().copied().fold(f64::INFINITY, f64::min);
         Certified {

@@ -151,17 +151,6 @@ impl<'a, 'b> Iteration<'a, 'b> {
             (20 * switches > states, 10 * switches < states, 1000 * switches < states);
         let is_long = self.operator.leverage() > LONG_HORIZON;
         self.round += 1;
-        if std::env::var("TRACE").is_ok() {
-            eprintln!(
-                "  round {} res {:.2e} {:.2e} val {:.2e} {:.2e} sw {}",
-                self.round,
-                residuals.low,
-                residuals.high,
-                self.backup.summary.values.low,
-                self.backup.summary.values.high,
-                switches
-            );
-        }
 
         // The surer the policy, the more exactly it is worth evaluating.
         let useful: f64 = if switches == 0 {

@@ -22,10 +22,6 @@ const INEXACTNESS: f64 = 0.3;
 /// Steps at the least δ that may fail to halve the residual.
 const PATIENCE: usize = 2;
 
-fn env(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |x| x.parse().unwrap())
-}
-
 /// The iteration on a process in which every state has a pair. Where runs can end it seeks TJ = J,
 /// and elsewhere TJ = J + g for a constant g.
 pub(super) struct Proximal<'a> {
@@ -42,15 +38,7 @@ pub(super) struct Proximal<'a> {
 impl<'a> Proximal<'a> {
     pub fn new(mdp: &'a Mdp, settings: &'a Settings) -> Self {
         let (shaped, evaluator) = (Shaped::new(mdp), Evaluator::new(&mdp.dynamics, 1.0 - FIRST_FADE));
-        Self {
-            shaped,
-            horizon: 1.0,
-            rounds: 0,
-            settings,
-            evaluator,
-            fade: env("FADE", FIRST_FADE),
-            vain_steps: 0,
-        }
+        Self { shaped, horizon: 1.0, rounds: 0, settings, evaluator, fade: FIRST_FADE, vain_steps: 0 }
     }
 
     /// The span of TJ − J, with 0 in it if runs can end.
@@ -73,12 +61,10 @@ impl<'a> Proximal<'a> {
         if before <= goal || self.is_spent() {
             return false;
         }
-        let t0 = std::time::Instant::now();
         let size =
             |values: Span| if dynamics.terminates() { values.with(0.0).width() } else { values.width() };
         let operator = Operator { dynamics, cost: &self.shaped.slack, discount: 1.0 - fade };
-        let enough =
-            |values| (0.5 * goal).max(env("INEXACT", INEXACTNESS) * fade * size(values)).min(0.5 * before);
+        let enough = |values| (0.5 * goal).max(INEXACTNESS * fade * size(values)).min(0.5 * before);
         let (mut correction, rounds) = approach(operator, &mut self.evaluator, enough, self.settings);
         self.rounds += rounds;
         if !largest(correction.iter().copied()).is_finite() {
@@ -91,15 +77,7 @@ impl<'a> Proximal<'a> {
         self.shaped.add(&correction, fade * constant);
         self.horizon = self.horizon.max(relative(size(values), before));
         self.vain_steps += usize::from(fade == LEAST_FADE && self.residual() > 0.5 * before);
-        self.fade = LEAST_FADE.max(env("SHRINK", SHRINKING) * fade);
-        if std::env::var("TRACE").is_ok() {
-            eprintln!(
-                "step fade {fade:.0e} goal {goal:.1e} residual {before:.1e} -> {:.1e} size {:.1e} rounds {rounds} {:?}",
-                self.residual(),
-                size(values),
-                t0.elapsed()
-            );
-        }
+        self.fade = LEAST_FADE.max(SHRINKING * fade);
         true
     }
 }

@@ -70,7 +70,16 @@ impl Certified {
     pub fn vouch_for(self, value: Vec<f64>) -> Self {
         let distance = largest(value.iter().zip(&self.value).map(|(other, own)| other - own));
         let (error_bound, objective_error) = (self.error_bound + distance, self.objective_error + distance);
-        Self { value, error_bound, objective_error, is_at_rounding: distance <= self.error_bound, ..self }
+        // Where all values are 0, no solver's are so to any relative accuracy.
+        let scale = if self.scale > 0.0 { self.scale } else { 1.0 };
+        Self {
+            value,
+            error_bound,
+            objective_error,
+            scale,
+            is_at_rounding: distance <= self.error_bound,
+            ..self
+        }
     }
 
     pub fn judge(self, mdp: &Mdp, start: &[f64], solver: &'static str, settings: &Settings) -> Solution {
@@ -79,7 +88,7 @@ impl Certified {
             (mdp.signed(self.value), self.continuation.map(|values| mdp.signed(values)));
         let policy = self.policy.into_iter().map(|pair| (pair != NO_PAIR).then_some(pair as usize)).collect();
         let (objective, relative_error) = (expected(start, &value), relative(error_bound, self.scale));
-        let objective_size = objective.abs().max((1e-2 * self.scale).min(1.0));
+        let objective_size = objective.abs().max(near_zero(self.scale));
         let is_objective_right = self.is_at_rounding
             || !objective.is_finite()
             || objective_error <= settings.tolerance * objective_size;
@@ -109,6 +118,11 @@ impl Solution {
     pub(super) fn pairs(&self) -> Vec<u32> {
         self.policy.iter().map(|pair| pair.map_or(NO_PAIR, |pair| pair as u32)).collect()
     }
+}
+
+/// The size that an objective near zero is measured against, where values are measured against `scale`.
+pub(super) fn near_zero(scale: f64) -> f64 {
+    (1e-2 * scale).min(1.0)
 }
 
 /// `Optimal` if the check has passed, and otherwise why not.

@@ -1,9 +1,9 @@
 //! Bases, and the approximate LPs over them.
 
-use bellcone::Settings;
 use bellcone::basis::{Basis, Bins, Features, Grid, Hats, Polynomial, Radial};
 use bellcone::faer::Mat;
 use bellcone::mdp::{Approximation, Discounted};
+use bellcone::{Settings, Status};
 use proptest::prelude::*;
 
 use crate::chains::{Chain, signed};
@@ -45,6 +45,10 @@ proptest! {
         let few = Polynomial::new(vec![0.0], vec![states as f64], degree).unwrap().features(points.as_ref()).unwrap();
         for approximation in [Approximation::Value, Approximation::SampledValue { samples: 2 * states, seed }, Approximation::Occupancy] {
             let found = problem.approximate(&few, approximation, &settings).unwrap();
+            if found.outcome.status == Status::Unbounded && matches!(approximation, Approximation::SampledValue { .. }) {
+                prop_assert!(states < 12, "{} draws should bound 4 weights", 2 * states);
+                continue;
+            }
             prop_assert!(found.outcome.status.is_optimal(), "{:?}", found.outcome.status);
             let own = Chain::new(&mdp, &found.probabilities, mdp.costs()).sum(0.9);
             assert_all_close(&signed(&mdp, found.evaluation.unwrap().value), &own, 1e-9);

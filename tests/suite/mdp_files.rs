@@ -80,7 +80,9 @@ fn a_total_that_is_not_defined_is_never_a_number() {
     assert_eq!(result["value"], json!([null, "inf", "-inf", 3.0, 0.0]));
     assert!(result["warnings"].to_string().contains("not defined"));
     let result = ask(fork, "start = { up = 1, down = 1 }").json();
-    assert!(result["objective"].is_null() && result["warnings"].to_string().contains("objective is not defined"));
+    assert!(
+        result["objective"].is_null() && result["warnings"].to_string().contains("objective is not defined")
+    );
 }
 
 #[test]

@@ -139,3 +139,65 @@ fn the_monotone_fit_pools_adjacent_violators() {
         1e-6,
     );
 }
+
+#[test]
+fn inventory_matches_backward_induction_on_its_formula() {
+    let week = |next: [f64; 7], _| {
+        let cost = |stock: usize, order: usize| {
+            let outcome = |(demand, chance): (usize, f64)| {
+                let left = (stock + order).saturating_sub(demand);
+                chance * (0.5 * left as f64 + 6.0 * demand.saturating_sub(stock + order) as f64 + next[left])
+            };
+            (4 * order.min(1) + 2 * order) as f64
+                + [0.1, 0.3, 0.4, 0.2].into_iter().enumerate().map(outcome).sum::<f64>()
+        };
+        std::array::from_fn(|stock| {
+            (0..7 - stock).map(|order| cost(stock, order)).fold(f64::INFINITY, f64::min)
+        })
+    };
+    assert_all_close(&numbers(&result("inventory.toml")["value"]), &(0..8).fold([0.0; 7], week), 1e-12);
+}
+
+#[test]
+fn queue_admission_has_the_gain_of_the_best_threshold() {
+    let gain = |threshold: i32| {
+        let weight = |length: i32| (0.45_f64 / 0.55).powi(length);
+        let earned =
+            |length: i32| weight(length) * (f64::from(length < threshold) * 0.45 * 12.0 - f64::from(length));
+        (0..=threshold).map(earned).sum::<f64>() / (0..=threshold).map(weight).sum::<f64>()
+    };
+    assert_close(objective("queue-admission.toml"), (0..=10).map(gain).fold(0.0, f64::max), 1e-10);
+}
+
+/// Value iteration on a queue whose actions are a chance of service and a cost.
+fn queue_values(states: usize, arrival: f64, discount: f64, actions: &[(f64, f64)]) -> Vec<f64> {
+    let backup = |j: &[f64], s: usize| {
+        let q = |&(service, cost): &(f64, f64)| {
+            let change =
+                arrival * (j[(s + 1).min(states - 1)] - j[s]) + service * (j[s.saturating_sub(1)] - j[s]);
+            s as f64 + cost + discount * (j[s] + change)
+        };
+        actions.iter().map(q).fold(f64::INFINITY, f64::min)
+    };
+    (0..2000).fold(vec![0.0; states], |j, _| (0..states).map(|s| backup(&j, s)).collect())
+}
+
+#[test]
+fn the_transmitter_attains_the_greatest_lagrangian_bound() {
+    let bound = |price: f64| {
+        queue_values(6, 0.3, 0.95, &[(0.0, 0.0), (0.4, price), (0.7, 3.0 * price)])[0] - 12.0 * price
+    };
+    let result = result("transmitter.toml");
+    let price = result["prices"]["energy"].as_f64().unwrap();
+    assert_close(result["objective"].as_f64().unwrap(), bound(price), 1e-7);
+    assert!(bound(price) > bound(price - 1e-3).max(bound(price + 1e-3)));
+}
+
+#[test]
+fn the_approximate_queue_is_enclosed_within_a_few_percent() {
+    let exact = queue_values(50, 0.2, 0.98, &[0.2, 0.4, 0.6].map(|rate: f64| (rate, 60.0 * rate.powi(3))));
+    let result = result("queue-approximate.toml");
+    let (low, high) = (numbers(&result["value"]), numbers(&result["policy_value"]));
+    assert!((0..50).all(|s| low[s] <= exact[s] && exact[s] <= high[s] + 1e-9));
+    assert_all_close(&low, &exact, 0.05);
+}

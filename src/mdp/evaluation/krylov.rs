@@ -1,4 +1,7 @@
 //! BiCGSTAB on the fixed point of the Gauss-Seidel sweeps, for chains on which they alone are slow.
+//!
+//! Where runs never end, a constant is nearly a fixed point, and single precision cannot find its multiple.
+//! So the system gets one more unknown, a level κ that is taken off the right-hand side: (I − γP)x = r − κ1.
 
 use std::array;
 
@@ -12,6 +15,8 @@ pub(super) struct Krylov {
     direction_image: Vec<Lanes>,
     residual_image: Vec<Lanes>,
     step: Vec<Lanes>,
+    /// What a sweep makes of a right-hand side of ones.
+    pub ones: Vec<Lanes>,
 }
 
 impl Krylov {
@@ -21,26 +26,34 @@ impl Krylov {
             |place: usize| 1.0 + ((place as u32).wrapping_mul(2_654_435_761) >> 16) as f32 / 65_536.0;
         let shadow =
             (0..slices).map(|slice| array::from_fn(|lane| scrambled(slice * LANES + lane))).collect();
-        let [residual, direction, direction_image, residual_image, step] =
+        let [residual, direction, direction_image, residual_image, step, ones] =
             array::from_fn(|_| vec![[0.0; LANES]; slices]);
-        Self { shadow, residual, direction, direction_image, residual_image, step }
+        Self { shadow, residual, direction, direction_image, residual_image, step, ones }
     }
 
-    /// Improves x until a sweep would change it by less than `target`, and tells whether it got there.
+    /// Improves x until a sweep would change it by less than `target`, and tells whether it got there, and κ.
     /// It goes on while `may_continue(sweeps so far)`, and leaves the best x that it saw.
     pub fn solve(
         &mut self,
         matrix: &Sliced,
         right: &[Lanes],
         x: &mut [Lanes],
+        has_level: bool,
         target: f32,
         may_continue: impl Fn(usize) -> bool,
-    ) -> bool {
-        let Self { shadow, residual, direction, direction_image, residual_image, step } = self;
+    ) -> (bool, f64) {
+        let Self { shadow, residual, direction, direction_image, residual_image, step, ones } = self;
+        // A change in x along `ones` stands for one in κ too.
+        let weight = if has_level { dot(ones, ones).recip() } else { 0.0 };
+        let level = |x: &[Lanes]| if has_level { weight * dot(ones, x) } else { 0.0 };
+        let first_level = level(x);
         let apply = |source: &[Lanes], image: &mut [Lanes]| {
             image.copy_from_slice(source);
             matrix.gauss_seidel(None, image);
             combine(image, -1.0, 1.0, source);
+            if has_level {
+                combine(image, 1.0, level(source), ones);
+            }
         };
         residual.copy_from_slice(x);
         matrix.gauss_seidel(Some(right), residual);
@@ -72,7 +85,7 @@ impl Krylov {
                 x.copy_from_slice(step);
             }
         }
-        best <= target
+        (best <= target, level(x) - first_level)
     }
 }
 

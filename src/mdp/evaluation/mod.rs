@@ -28,6 +28,8 @@ const SMOOTHING: usize = 4;
 /// The bounds on the sweeps of one evaluation. The allowance doubles each time that it proves too small.
 const FEWEST_SWEEPS: usize = 12;
 const MOST_SWEEPS: usize = 3072;
+/// Above this discount, the constant part of a correction is an unknown of its own.
+const NEARLY_UNDISCOUNTED: f64 = 0.9995;
 /// Elimination within this many operations is always worth it.
 const SMALL_WORK: usize = 1 << 20;
 
@@ -180,8 +182,11 @@ impl<'a> Sweeper<'a> {
         residual: &[f64],
         value: &mut [f64],
     ) -> bool {
-        let Self { discount, matrix, right, correction, krylov, .. } = self;
-        let (level, size) = (request.span.nearest_zero(), request.span.width());
+        let Self { dynamics, discount, matrix, right, correction, spare, krylov } = self;
+        let has_level =
+            !dynamics.terminates() && *discount > NEARLY_UNDISCOUNTED && request.effort == Effort::Full;
+        let mut level = if has_level { matrix.lingering_mean(residual) } else { request.span.nearest_zero() };
+        let size = request.span.width();
         matrix.gather(right, |state| (residual[state] - level) / size);
         correction.fill([0.0; LANES]);
         let target = 0.5 * request.share as f32;
@@ -189,9 +194,15 @@ impl<'a> Sweeper<'a> {
         let mut converged = (0..plain_sweeps).any(|_| matrix.gauss_seidel(Some(right), correction) <= target);
         if !converged && request.effort == Effort::Full {
             let krylov = krylov.get_or_insert_with(|| Krylov::new(matrix.slices()));
-            converged = krylov.solve(matrix, right, correction, target, |sweeps| {
-                sweeps < allowance && request.monitor.stopped().is_none()
-            });
+            if has_level {
+                matrix.gather(spare, |_| 1.0);
+                krylov.ones.fill([0.0; LANES]);
+                matrix.gauss_seidel(Some(spare), &mut krylov.ones);
+            }
+            let may_continue = |sweeps| sweeps < allowance && request.monitor.stopped().is_none();
+            let (has_converged, further) =
+                krylov.solve(matrix, right, correction, has_level, target, may_continue);
+            (converged, level) = (has_converged, level + size * further);
         }
         matrix.scatter(correction, value, |value, correction| {
             *value += size * correction + level / (1.0 - *discount)

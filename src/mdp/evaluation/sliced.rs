@@ -148,6 +148,16 @@ impl Sliced {
         });
     }
 
+    /// A mean by state that leans on those which hardly move, as their rows are scaled up most.
+    pub fn lingering_mean(&self, numbers: &[f64]) -> f64 {
+        let places = self.state_at.iter().zip(self.scale.as_flattened());
+        let terms = places
+            .filter_map(|(&state, &scale)| Some((f64::from(scale).powi(2), numbers.get(state as usize)?)));
+        let (total, sum) =
+            terms.fold((0.0, 0.0), |(total, sum), (weight, number)| (total + weight, sum + weight * number));
+        sum / total
+    }
+
     /// Calls `update(entry of target, entry of source)` for each state.
     pub fn scatter(&self, source: &[Lanes], target: &mut [f64], update: impl Fn(&mut f64, f64) + Sync) {
         let source = source.as_flattened();

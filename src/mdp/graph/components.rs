@@ -62,6 +62,27 @@ impl Groups {
 }
 
 impl Graph<'_> {
+    /// The strongly connected components of the moves for which `is_allowed(state, pair, next)` holds.
+    pub fn strong_components(&self, is_allowed: impl Fn(usize, usize, usize) -> bool) -> Groups {
+        let (dynamics, states, is_allowed) = (self.dynamics, self.dynamics.states(), &is_allowed);
+        let successors = |state| {
+            let allowed = move |pair: usize| {
+                dynamics
+                    .row(pair as u32)
+                    .0
+                    .iter()
+                    .filter(move |&&next| is_allowed(state, pair, next as usize))
+            };
+            dynamics.pairs(state).flat_map(allowed).copied()
+        };
+        let mut components = Groups::new(states);
+        Search::new(states).run(0..states, successors, usize::MAX, |members| {
+            components.add(members);
+            ControlFlow::Continue(())
+        });
+        components
+    }
+
     /// The maximal end components of the allowed pairs, and which of those pairs stay within one.
     pub fn end_components(&self, is_allowed: impl Fn(usize) -> bool) -> (Groups, Vec<bool>) {
         let (states, moves) = (self.dynamics.states(), self.entering.len());

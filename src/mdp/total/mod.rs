@@ -2,6 +2,7 @@
 
 mod reduction;
 mod sandwich;
+mod squeeze;
 
 use super::policy_iteration::{NAME, is_small};
 use super::programs;
@@ -32,7 +33,7 @@ pub enum Endless {
     Best,
 }
 
-/// Solves by either road. Totals that are not defined are NaN.
+/// Solves by either road. Totals that are not defined are NaN. The LP's values are certified by the structured road's.
 pub(super) fn solve(
     mdp: &Mdp,
     endless: Endless,
@@ -46,14 +47,13 @@ pub(super) fn solve(
         return Ok(judge(Certified::new(Vec::new(), Vec::new(), 0.0, 0.0), "graph"));
     }
     by_either_road(
-        weights.len(),
+        usize::MAX,
         settings,
         || judge(shortest_paths(reduced, &weights, settings), NAME),
         || Ok(programs::manne_lp(reduced, 1.0, &uniform(weights.len()))),
         |value, solver| {
-            let mut shaped = Shaped::new(reduced);
-            shaped.add(&reduced.signed(value), 0.0);
-            judge(certify(&shaped, &weights, settings), solver)
+            let finer = Settings { tolerance: 0.1 * settings.tolerance, ..settings.clone() };
+            judge(shortest_paths(reduced, &weights, &finer).vouch_for(reduced.signed(value)), solver)
         },
     )
 }
@@ -74,6 +74,15 @@ pub(super) fn manne_lp(mdp: &Mdp, endless: Endless, start: &[f64]) -> Result<Man
 
 /// The structured road, on a process that some policy surely ends, and in which never ending costs infinitely much.
 pub(super) fn shortest_paths(mdp: &Mdp, start: &[f64], settings: &Settings) -> Certified {
+    let found = certified_iteration(mdp, start, settings);
+    if found.error_bound <= settings.tolerance * found.scale || settings.monitor.stopped().is_some() {
+        return found;
+    }
+    let squeezed = squeeze::solve(mdp, &found.value, start, settings);
+    std::cmp::min_by(found, squeezed, |one, other| one.error_bound.total_cmp(&other.error_bound))
+}
+
+fn certified_iteration(mdp: &Mdp, start: &[f64], settings: &Settings) -> Certified {
     let has_one_sign = mdp.cost.iter().all(|&cost| cost > 0.0) || mdp.cost.iter().all(|&cost| cost < 0.0);
     let least_cost = if has_one_sign {
         mdp.cost.iter().fold(f64::INFINITY, |least, cost| least.min(cost.abs()))

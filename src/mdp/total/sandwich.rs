@@ -12,6 +12,8 @@ use crate::solver::Settings;
 
 /// Slacks are capped at this multiple of the residual when w is sought.
 const FAR_BEHIND: f64 = 1e14;
+/// The search for w ends once the bound would be this many times the tolerance.
+const USELESS: f64 = 100.0;
 
 /// The certificate with w = ±J, which takes no work and holds if all costs have one strict sign.
 /// It bounds the relative error of each value.
@@ -29,7 +31,9 @@ pub(super) fn by_steps(shaped: &Shaped<'_>, start: &[f64], settings: &Settings) 
         .map(|(slack, noise)| ((slack - noise) / unit).min(FAR_BEHIND) - 1.0);
     let perturbed = shaped.mdp.with_costs(cost.collect());
     let mut steps = Proximal::new(&perturbed, settings);
-    while steps.step(0.2) {}
+    // Longer runs would make the bound useless.
+    let most = USELESS * settings.tolerance * largest(shaped.potential.iter().copied()) / unit;
+    while steps.horizon <= most.max(1.0) && steps.step(0.2) {}
     certify(shaped, &steps.shaped, -1.0, start)
 }
 

@@ -186,7 +186,10 @@ impl Job<'_> {
             ));
         }
         if report.objective.is_nan() && report.status.is_optimal() {
-            report.warnings.push("the objective is not defined: `start` has states of infinite gain and of infinite loss".to_owned());
+            report.warnings.push(
+                "the objective is not defined: `start` has states of infinite gain and of infinite loss"
+                    .to_owned(),
+            );
         }
         report.add_column("states", Field::Names(mdp.states().clone()));
         report.add_column("value", Field::Numbers(value));
