@@ -4,6 +4,7 @@
 //! |---|---|
 //! | State an LP, QP or SDP as a paper does | [`Model`] |
 //! | Solve a Markov decision process | [`mdp`] |
+//! | Design a regulator, from a model or from data | [`lqr`], [`sim`] |
 //! | Solve a file, as the command line does | [`problem::Problem`] |
 //! | Pin an answer in a test | [`snapshot`] |
 //! | Hand over conic data, or add a solver | [`program`], [`solver`] |
@@ -16,11 +17,13 @@ pub mod basis;
 pub mod cli;
 pub mod format;
 pub mod linalg;
+pub mod lqr;
 pub mod mdp;
 pub mod model;
 pub mod problem;
 pub mod program;
 pub mod progress;
+pub mod sim;
 pub mod snapshot;
 pub mod solver;
 

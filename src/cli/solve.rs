@@ -61,9 +61,9 @@ impl Solve {
         print(|out| if self.json { write_json(out) } else { summary::write(out, &report) })?;
         saved?;
         Ok(match report.status {
-            Status::Optimal => 0,
+            Status::Optimal | Status::Finished => 0,
             Status::Infeasible | Status::Unbounded => 1,
-            Status::Unverified(_) => 3,
+            Status::Unverified(_) | Status::Diverged => 3,
         })
     }
 }

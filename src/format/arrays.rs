@@ -177,6 +177,11 @@ impl Archive {
         result.map_err(|cause| self.error(format!("array `{name}`: {cause}")))
     }
 
+    /// An array of any shape.
+    pub fn array(&mut self, name: &str) -> Result<Array, InputError> {
+        self.read(name, Array::after)
+    }
+
     /// The archive's one array.
     pub fn only_array(&mut self) -> Result<Array, InputError> {
         let names: Vec<String> = (0..self.zip.len())

@@ -8,6 +8,7 @@ pub mod export;
 pub mod matrices;
 pub mod matrix_market;
 pub mod mps;
+pub mod samples;
 pub mod sdpa;
 pub mod table;
 mod text;

@@ -2,6 +2,8 @@
 
 mod definite;
 mod dense;
+pub(crate) mod doubling;
+pub(crate) mod small;
 mod sparse;
 pub mod svec;
 mod vectors;

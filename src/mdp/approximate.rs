@@ -25,8 +25,6 @@ use crate::solver::{Choice, Settings};
 
 /// H as a multiple of the largest value possible. Above 1, a full basis leaves no imbalance.
 const PENALTY: f64 = 10.0;
-/// The program is first solved to this share of the tolerance, as its residuals add up along a run.
-const TIGHTENING: f64 = 1e-3;
 /// Probabilities below this share of a state's greatest are a solver's noise.
 const NOISE: f64 = 1e-7;
 
@@ -122,13 +120,7 @@ impl Discounted<'_> {
     ) -> Result<Approximate, MdpError> {
         settings.validate().map_err(ModelError::from)?;
         let (mdp, lp) = (self.mdp, self.approximate_lp(features, approximation)?);
-        let mut answer = lp.model.solve_with(&Settings {
-            tolerance: (TIGHTENING * settings.tolerance).max(1e-14),
-            ..settings.clone()
-        })?;
-        if matches!(answer.status(), crate::Status::Unverified(_)) {
-            answer = lp.model.solve_with(settings)?;
-        }
+        let answer = lp.model.solve_finely(settings)?;
         let (outcome, column) =
             (answer.outcome().clone(), |expr| answer.value(expr).map(|x| x.col_as_slice(0).to_vec()));
         let (Ok(weights), Ok(approximated)) = (column(&lp.weights), column(&lp.approximation)) else {

@@ -3,7 +3,7 @@
 use super::dynamics::NO_PAIR;
 use super::{Mdp, Stages};
 use crate::linalg::{largest, relative};
-use crate::program::{Certificate, Reason, Status};
+use crate::program::{Certificate, Status};
 use crate::solver::Settings;
 
 /// Values that are sampled for their median.
@@ -92,7 +92,7 @@ impl Certified {
         let is_objective_right = self.is_at_rounding
             || !objective.is_finite()
             || objective_error <= settings.tolerance * objective_size;
-        let status = verdict(relative_error <= settings.tolerance && is_objective_right, settings);
+        let status = settings.verdict(relative_error <= settings.tolerance && is_objective_right);
         let certificate = Certificate::Bellman { error_bound, relative_error };
         Solution {
             status,
@@ -123,14 +123,6 @@ impl Solution {
 /// The size that an objective near zero is measured against, where values are measured against `scale`.
 pub(super) fn near_zero(scale: f64) -> f64 {
     (1e-2 * scale).min(1.0)
-}
-
-/// `Optimal` if the check has passed, and otherwise why not.
-pub(super) fn verdict(has_passed: bool, settings: &Settings) -> Status {
-    match has_passed {
-        true => Status::Optimal,
-        false => Status::Unverified(settings.monitor.stopped().map_or(Reason::Inaccurate, Reason::from)),
-    }
 }
 
 /// The weighted sum of values. One without weight does not count, even if it is infinite.

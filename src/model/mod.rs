@@ -47,7 +47,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::linalg::svec;
-use crate::program::Sense;
+use crate::program::{Reason, Sense, Status};
 use crate::solver::Settings;
 use affine::{Affine, Owner, Term};
 use constraints::Membership;
@@ -252,6 +252,21 @@ impl Model {
     /// Solves with these settings, and checks the answer.
     pub fn solve_with(&self, settings: &Settings) -> Result<Solution, ModelError> {
         self.compile(settings)?.solve()
+    }
+
+    /// Solves to a thousandth of the tolerance where that can be had, for a method whose own check needs a finer point.
+    pub(crate) fn solve_finely(&self, settings: &Settings) -> Result<Solution, ModelError> {
+        let fine = self.solve_with(&Settings {
+            tolerance: (1e-3 * settings.tolerance).max(1e-14),
+            ..settings.clone()
+        })?;
+        match (fine.status(), fine.outcome().certificate) {
+            (Status::Unverified(Reason::Inaccurate), Some(best)) if best.error() <= settings.tolerance => {
+                Ok(fine.accepted())
+            }
+            (Status::Unverified(_), _) => self.solve_with(settings),
+            _ => Ok(fine),
+        }
     }
 
     /// Whether `expr` is sound and this model's own. If not, the mistake is kept under `name`.

@@ -35,6 +35,12 @@ impl Solution {
         Self { declared, parameters, block_rows, conflict, outcome }
     }
 
+    /// The same point as an optimum, for one that has passed the check at a looser tolerance.
+    pub(super) fn accepted(mut self) -> Self {
+        self.outcome.status = Status::Optimal;
+        self
+    }
+
     /// The verdict.
     pub fn status(&self) -> &Status {
         &self.outcome.status

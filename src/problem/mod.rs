@@ -10,6 +10,7 @@
 //! ```
 
 mod basis;
+mod control;
 mod datum;
 mod document;
 mod field;
@@ -18,6 +19,7 @@ mod program;
 mod report;
 mod standard;
 
+pub use control::load_controller;
 pub use field::{Field, Sequence};
 pub use report::{Report, Seconds};
 
@@ -59,9 +61,28 @@ struct ProblemFile {
     _schema: Option<String>,
     mdp: Option<mdp::MdpTable>,
     program: Option<program::ProgramTable>,
+    lqr: Option<control::LqrTable>,
+    robust_lqr: Option<control::RobustTable>,
+    adaptive_lqr: Option<control::AdaptiveTable>,
 }
 
-const TABLES: [&str; 2] = ["mdp", "program"];
+const TABLES: [&str; 5] = ["mdp", "program", "lqr", "robust_lqr", "adaptive_lqr"];
+
+impl ProblemFile {
+    fn load(self, document: &Document, reading: &mut Reading) -> Result<Box<dyn Kind>, InputError> {
+        Ok(match (self.mdp, self.program, self.lqr, self.robust_lqr, self.adaptive_lqr) {
+            (Some(table), None, None, None, None) => Box::new(table.load(document, reading)?),
+            (None, Some(table), None, None, None) => Box::new(table.load(document, reading)?),
+            (None, None, Some(table), None, None) => Box::new(table.load(document, reading)?),
+            (None, None, None, Some(table), None) => Box::new(table.load(document, reading)?),
+            (None, None, None, None, Some(table)) => Box::new(table.load(document, reading)?),
+            _ => {
+                let cause = format!("a problem file needs exactly one of the tables {}", TABLES.join(", "));
+                return Err(InputError::new(&reading.files[0], cause));
+            }
+        })
+    }
+}
 
 /// The JSON Schema of problem files.
 pub fn schema() -> serde_json::Value {
@@ -101,20 +122,7 @@ impl Problem {
         let kind: Box<dyn Kind> = match extension(path).as_str() {
             "toml" | "json" => {
                 let document = Document::read(path)?;
-                match document.parse()? {
-                    ProblemFile { mdp: Some(table), program: None, .. } => {
-                        Box::new(table.load(&document, &mut reading)?)
-                    }
-                    ProblemFile { mdp: None, program: Some(table), .. } => {
-                        Box::new(table.load(&document, &mut reading)?)
-                    }
-                    _ => {
-                        return Err(InputError::new(
-                            path,
-                            format!("a problem file needs exactly one of the tables {}", TABLES.join(", ")),
-                        ));
-                    }
-                }
+                document.parse::<ProblemFile>()?.load(&document, &mut reading)?
             }
             "mps" | "qps" => Box::new(mps::read(&Text::read(path)?)?),
             "dat-s" => Box::new(sdpa::read(&Text::read(path)?)?),
@@ -122,7 +130,7 @@ impl Problem {
             "csv" | "npz" | "tra" | "drn" => {
                 return Err(InputError::new(
                     path,
-                    "this is data; name it as `transitions` in a .toml file with an [mdp] table",
+                    "this is data; name it in a .toml file, as `transitions` under [mdp] or as `data` under [lqr]",
                 ));
             }
             _ => {

@@ -20,12 +20,21 @@ pub enum Status {
     Unbounded,
     /// Nothing passed the check.
     Unverified(Reason),
+    /// A learner ran its course.
+    Finished,
+    /// A learner's numbers ran away.
+    Diverged,
 }
 
 impl Status {
     /// Whether this is [`Status::Optimal`].
     pub fn is_optimal(&self) -> bool {
         *self == Self::Optimal
+    }
+
+    /// Whether there is an answer to use: an optimum, or the end of a learner's course.
+    pub fn is_success(&self) -> bool {
+        matches!(self, Self::Optimal | Self::Finished)
     }
 
     /// The word that results use.
@@ -35,6 +44,8 @@ impl Status {
             Self::Infeasible => "infeasible",
             Self::Unbounded => "unbounded",
             Self::Unverified(_) => "unverified",
+            Self::Finished => "finished",
+            Self::Diverged => "diverged",
         }
     }
 }
@@ -94,6 +105,13 @@ pub enum Certificate {
         /// The same, over the largest optimal value.
         relative_error: f64,
     },
+    /// The check of a Riccati solution P, whose gain is known to be stabilising.
+    Riccati {
+        /// The norm of the equation's residual, over that of P.
+        residual: f64,
+        /// The distance from P to the true cost of its gain, over the norm of P.
+        relative_error: f64,
+    },
 }
 
 impl Certificate {
@@ -102,6 +120,9 @@ impl Certificate {
         match *self {
             Self::Point { primal, dual, gap } => vec![("primal", primal), ("dual", dual), ("gap", gap)],
             Self::Ray { residual, margin } => vec![("residual", residual), ("margin", margin)],
+            Self::Riccati { residual, relative_error } => {
+                vec![("residual", residual), ("relative_error", relative_error)]
+            }
             Self::Bellman { error_bound, relative_error } => {
                 vec![("error_bound", error_bound), ("relative_error", relative_error)]
             }
@@ -113,7 +134,7 @@ impl Certificate {
         match *self {
             Self::Point { primal, dual, gap } => largest([primal, dual, gap]),
             Self::Ray { residual, .. } => residual,
-            Self::Bellman { relative_error, .. } => relative_error,
+            Self::Bellman { relative_error, .. } | Self::Riccati { relative_error, .. } => relative_error,
         }
     }
 }

@@ -60,7 +60,7 @@ impl Snapshot {
         if matches!(&report.status, Status::Unverified(reason) if !matches!(reason, Reason::Stopped(_))) {
             report = problem.solve(settings)?;
         }
-        let fields = if report.status.is_optimal() { problem.recorded(&report) } else { Vec::new() };
+        let fields = if report.status.is_success() { problem.recorded(&report) } else { Vec::new() };
         Ok(Self {
             fields: fields.into_iter().map(|(key, field)| (key.to_owned(), field)).collect(),
             ..Self::from(&report)

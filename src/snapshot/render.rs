@@ -75,7 +75,7 @@ impl Display for Snapshot {
             quoted(self.kind),
             quoted(self.status.name())
         )?;
-        if self.status.is_optimal() {
+        if self.status.is_success() {
             writeln!(
                 f,
                 "resolution = {:e}\nobjective = {}",

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use super::SolveError;
+use crate::program::{Reason, Status};
 use crate::progress::Monitor;
 
 /// Which solver to use.
@@ -55,6 +56,14 @@ impl Settings {
     /// The defaults, with this solver.
     pub fn using(solver: Choice) -> Self {
         Self { solver, tolerance: 1e-6, monitor: Monitor::default() }
+    }
+
+    /// `Optimal` if a check has passed, and otherwise why not.
+    pub(crate) fn verdict(&self, has_passed: bool) -> Status {
+        match has_passed {
+            true => Status::Optimal,
+            false => Status::Unverified(self.monitor.stopped().map_or(Reason::Inaccurate, Reason::from)),
+        }
     }
 
     /// Refuses a tolerance that is meaningless, or that rounding alone would exceed.

@@ -6,7 +6,7 @@
 mod generation;
 
 use super::roads::FALLBACK_LIMIT;
-use super::solution::{typical_size, verdict};
+use super::solution::typical_size;
 use super::{Criterion, DynamicProgram, Endless, Mdp, MdpError, OccupancyLp, Solution};
 use crate::linalg::{dot, largest, relative};
 use crate::model::{Constraint, ModelError};
@@ -260,7 +260,7 @@ impl Limited<'_> {
             largest([relative((cost - bound).abs() + own.objective_error, scale)]),
         );
         let certificate = Certificate::Point { primal, dual, gap };
-        let status = verdict(largest([primal, dual + gap]) <= settings.tolerance, settings);
+        let status = settings.verdict(largest([primal, dual + gap]) <= settings.tolerance);
         let Solution { objective, value, .. } = own;
         Ok(LimitedSolution {
             status,

@@ -210,8 +210,7 @@ impl Job<'_> {
         let occupancy = self.program.occupancy_under(probabilities, self.settings)?;
         self.add_by_pair("occupancy", &occupancy.visits, report);
         if occupancy.relative_error > self.settings.tolerance && report.status.is_optimal() {
-            report.status =
-                Status::Unverified(self.settings.monitor.stopped().map_or(Reason::Inaccurate, Reason::from));
+            report.status = self.settings.verdict(false);
             report.warnings.push(format!(
                 "the values are optimal, but the occupancy is right only to {:.1e}",
                 occupancy.relative_error

@@ -1,0 +1,99 @@
+//! Logged transitions, from a table or from arrays: x, u, and where there are any, next states, costs, flags and episodes.
+
+mod from_arrays;
+mod from_table;
+
+pub use from_table::from_table;
+
+use std::path::Path;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::arrays::Archive;
+use super::{InputError, Text, extension};
+use crate::sim::{Outcome, Transitions};
+
+/// A file's own names for its columns or arrays.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Columns {
+    /// The entries of the state.
+    pub x: Option<Vec<String>>,
+    /// Those of the input.
+    pub u: Option<Vec<String>>,
+    /// Those of the next state. By default the state's, after `next_`.
+    pub next_x: Option<Vec<String>>,
+    /// The cost of a step.
+    pub cost: Option<String>,
+    /// Or its reward.
+    pub reward: Option<String>,
+    /// Whether nothing follows it.
+    pub terminated: Option<String>,
+    /// Whether the episode is cut off after it.
+    pub truncated: Option<String>,
+    /// Its episode.
+    pub episode: Option<String>,
+}
+
+/// Reads a `.csv` or an `.npz` file, and adds to `warnings` what the user should know of it.
+pub fn read(path: &Path, columns: &Columns, warnings: &mut Vec<String>) -> Result<Transitions, InputError> {
+    match extension(path).as_str() {
+        "csv" | "tsv" | "txt" => from_table(&Text::read(path)?, columns, warnings),
+        "npz" => from_arrays::read(&mut Archive::open(path)?, columns),
+        _ => Err(InputError::new(path, "data must be in a .csv or an .npz file")),
+    }
+}
+
+/// A file's rows, with NaN for what is missing.
+#[derive(Default)]
+struct Rows {
+    sizes: (usize, usize),
+    x: Vec<f64>,
+    u: Vec<f64>,
+    /// Empty if successive rows are to be paired.
+    next_x: Vec<f64>,
+    outcomes: Vec<Outcome>,
+    /// The number of each row's episode; empty if there is no such column.
+    episodes: Vec<usize>,
+}
+
+impl Rows {
+    /// An error is a row, and what it lacks.
+    fn paired(&self) -> Result<Transitions, (usize, &'static str)> {
+        let ((n, m), mut order) = (self.sizes, (0..self.outcomes.len()).collect::<Vec<_>>());
+        order.sort_by_key(|&row| self.episodes.get(row));
+        let (mut log, unknown) = (Transitions::new(n, m), vec![f64::NAN; n]);
+        let is_finite = |entries: &[f64]| entries.iter().all(|entry| entry.is_finite());
+        for episode in order.chunk_by(|&one, &other| self.episodes.get(one) == self.episodes.get(other)) {
+            for (place, &row) in episode.iter().enumerate() {
+                let (outcome, x, u) = (self.outcomes[row], &self.x[row * n..][..n], &self.u[row * m..][..m]);
+                // After a flag, the next row begins a new run, unless it is all that is left of a numbered episode.
+                let is_last_state = !self.episodes.is_empty() && place + 2 == episode.len();
+                let follower = episode
+                    .get(place + 1)
+                    .filter(|_| is_last_state || !(outcome.terminated || outcome.truncated));
+                let next = self
+                    .next_x
+                    .get(row * n..(row + 1) * n)
+                    .or(follower.map(|&next| &self.x[next * n..][..n]));
+                if !is_finite(x) || follower.is_some_and(|&next| !is_finite(&self.x[next * n..][..n])) {
+                    return Err((if is_finite(x) { episode[place + 1] } else { row }, "the state"));
+                }
+                match next.or((outcome.terminated && is_finite(u)).then_some(&unknown)) {
+                    None => log.truncate_episode(),
+                    Some(_) if !is_finite(u) => return Err((row, "the input")),
+                    Some(next) if !outcome.terminated && !is_finite(next) => {
+                        return Err((row, "the next state"));
+                    }
+                    Some(_) if outcome.cost.is_some_and(|cost| !cost.is_finite()) => {
+                        return Err((row, "the cost or reward"));
+                    }
+                    Some(next) => log.push(x, u, next, outcome),
+                }
+            }
+            log.truncate_episode();
+        }
+        Ok(log)
+    }
+}

@@ -1,0 +1,171 @@
+//! Error radii by the bootstrap: run the log's episodes again on the fitted plant, with its own residuals as
+//! noise, refit, and see how far the fits stray.
+
+use faer::linalg::solvers::{Solve, SolveLstsq};
+use faer::{Mat, MatRef, Side};
+use rand::RngExt;
+use rayon::prelude::*;
+
+use super::Fit;
+use crate::linalg::relative;
+use crate::linalg::small::{inner, spectral_norm};
+use crate::lqr::{LqrError, Radii};
+use crate::progress::{Progress, Stop};
+use crate::sim::{add_product, stream};
+use crate::solver::Settings;
+
+/// The replicas of a short log, and of one so long that they would hold more steps than `STEP_BUDGET`.
+const MOST_REPLICAS: usize = 2000;
+pub(super) const FEWEST_REPLICAS: usize = 400;
+const STEP_BUDGET: usize = 20_000_000;
+/// The replicas that must lie beyond a quantile.
+const TAIL: f64 = 10.0;
+
+/// How error radii are found.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bootstrap {
+    /// The chance that both errors are within their radii, from 0.5 to 0.9999. By default 0.95.
+    pub confidence: f64,
+    /// The seed of the replicas.
+    pub seed: u64,
+}
+
+impl Default for Bootstrap {
+    fn default() -> Self {
+        Self { confidence: 0.95, seed: 0 }
+    }
+}
+
+impl Bootstrap {
+    /// Refuses a confidence out of range.
+    pub fn validate(self) -> Result<(), LqrError> {
+        LqrError::require(
+            (0.5..=0.9999).contains(&self.confidence),
+            "the confidence",
+            "between 0.5 and 0.9999",
+        )
+    }
+}
+
+impl Fit {
+    /// Bounds on ‖A − Â‖₂ and ‖B − B̂‖₂ that hold together with the given confidence. It is an error if the log has a [flaw](Self::flaw).
+    pub fn radii(&self, bootstrap: Bootstrap, settings: &Settings) -> Result<Radii, LqrError> {
+        match self.flaw(bootstrap.seed, settings)? {
+            Some(flaw) => Err(flaw.into()),
+            None => self.radii_if_clean(bootstrap, settings),
+        }
+    }
+
+    /// Likewise, for a log that is known to have no flaw.
+    pub fn radii_if_clean(&self, bootstrap: Bootstrap, settings: &Settings) -> Result<Radii, LqrError> {
+        bootstrap.validate()?;
+        let (steps, n) = self.residuals.shape();
+        if self.freedom() < n {
+            let needed = self.regressors.ncols() + n;
+            return Err(LqrError::Unexcited(format!(
+                "there are {steps} steps, but it takes {needed} to measure the noise too"
+            )));
+        } else if self.is_exact() {
+            let rounding = 1e-12 * self.plant.joined().norm_l2();
+            return Ok(Radii { a: rounding, b: rounding });
+        }
+        // Each radius takes half of the risk.
+        let risk = 0.5 * (1.0 - bootstrap.confidence);
+        let count = (STEP_BUDGET / steps).clamp(FEWEST_REPLICAS, MOST_REPLICAS).max((TAIL / risk) as usize);
+        let (size, logged) = (self.residuals.squared_norm_l2(), Design::new(self.regressors.as_ref()));
+        let errors = self.replicate(count, bootstrap.seed, settings, |regressors, noise| {
+            // A linear feedback may be a poor model of the inputs, so the logged regressors get a say too.
+            let [rerun, fixed] = [Design::new(regressors).as_ref(), logged.as_ref()].map(|design| {
+                let Some((error, left)) = design.map(|design| design.error(noise)) else {
+                    return [f64::INFINITY; 2];
+                };
+                // This allows for the doubt in the size of the noise.
+                let scale = relative(size, left.max(0.0)).sqrt();
+                [error.get(..n, ..), error.get(n.., ..)].map(|part| scale * spectral_norm(part))
+            });
+            [rerun[0], fixed[0], rerun[1], fixed[1]]
+        })?;
+        let rank = (((1.0 - risk) * (count + 1) as f64).ceil() as usize).min(count) - 1;
+        let quantile = |k: usize| {
+            let mut sizes: Vec<f64> = errors.iter().map(|error| error[k].abs()).collect();
+            *sizes.select_nth_unstable_by(rank, f64::total_cmp).1
+        };
+        // A rerun that blows up tells nothing.
+        let radius = |k: usize| {
+            Some(quantile(k)).filter(|rerun| rerun.is_finite()).unwrap_or(0.0).max(quantile(k + 1))
+        };
+        let radii = Radii { a: radius(0), b: radius(2) };
+        match (radii.a + radii.b).is_finite() {
+            true => Ok(radii),
+            false => Err(LqrError::Unexcited(
+                "they are too few, or too nearly dependent, to bound the error of the fit".to_owned(),
+            )),
+        }
+    }
+
+    /// Calls `measure(regressors, noise)` on replicas of the log, in parallel. Their inputs are the feedback that fits
+    /// the log plus what it leaves, since an unstable plant would run away under the logged inputs alone.
+    pub(super) fn replicate<T: Send>(
+        &self,
+        count: usize,
+        seed: u64,
+        settings: &Settings,
+        measure: impl Fn(MatRef<'_, f64>, MatRef<'_, f64>) -> T + Sync,
+    ) -> Result<Vec<T>, Stop> {
+        let ((steps, size), (n, _)) = (self.regressors.shape(), self.plant.sizes());
+        let (x, u) = self.regressors.split_at_col(n);
+        let feedback = x.qr().solve_lstsq(u).transpose().to_owned();
+        let (starts, probing, dynamics) =
+            (x.transpose().to_owned(), u.transpose() - &feedback * x.transpose(), self.plant.joined());
+        let means: Vec<f64> = self.residuals.col_iter().map(|column| column.sum() / steps as f64).collect();
+        let atoms = Mat::from_fn(n, steps, |i, t| {
+            (self.residuals[(t, i)] - means[i]) * (steps as f64 / self.freedom() as f64).sqrt()
+        });
+        let buffers = || (vec![0.0; steps * size], vec![0.0; steps * n], vec![0.0; n]);
+        let replica = |(regressors, noise, state): &mut (Vec<f64>, Vec<f64>, Vec<f64>), number: usize| {
+            let progress = Progress { solver: "bootstrap", step: number, error: f64::NAN, target: f64::NAN };
+            settings.monitor.report(progress).map_or(Ok(()), Err)?;
+            let mut rng = stream(seed, number as u64);
+            for (t, (row, w)) in regressors.chunks_exact_mut(size).zip(noise.chunks_exact_mut(n)).enumerate()
+            {
+                let (x, u) = row.split_at_mut(n);
+                x.copy_from_slice(if self.continues[t] { state } else { starts.col_as_slice(t) });
+                u.copy_from_slice(probing.col_as_slice(t));
+                add_product(u, 1.0, &feedback, x);
+                w.copy_from_slice(atoms.col_as_slice(rng.random_range(0..steps)));
+                state.copy_from_slice(w);
+                add_product(state, 1.0, &dynamics, row);
+            }
+            Ok(measure(
+                MatRef::from_row_major_slice(regressors, steps, size),
+                MatRef::from_row_major_slice(noise, steps, n),
+            ))
+        };
+        (0..count).into_par_iter().map_init(buffers, replica).collect()
+    }
+}
+
+/// Regressors, with the factor of their Gram matrix.
+pub(super) struct Design<'a> {
+    pub regressors: MatRef<'a, f64>,
+    gram: faer::linalg::solvers::Llt<f64>,
+}
+
+impl<'a> Design<'a> {
+    pub fn new(regressors: MatRef<'a, f64>) -> Option<Self> {
+        Some(Self { regressors, gram: (regressors.transpose() * regressors).llt(Side::Lower).ok()? })
+    }
+
+    /// The error in [A B]' that this noise causes, and the sum of the squared residuals.
+    fn error(&self, noise: MatRef<'_, f64>) -> (Mat<f64>, f64) {
+        let moments = self.regressors.transpose() * noise;
+        let error = self.gram.solve(&moments);
+        let left = noise.squared_norm_l2() - inner(&error, &moments);
+        (error, left)
+    }
+
+    /// What the regressors leave of these columns.
+    pub fn residuals(&self, columns: MatRef<'_, f64>) -> Mat<f64> {
+        columns - self.regressors * self.gram.solve(self.regressors.transpose() * columns)
+    }
+}

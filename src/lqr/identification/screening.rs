@@ -1,0 +1,105 @@
+//! Tests for the logs on which the bootstrap would give a false certificate.
+//!
+//! Each asks whether a further regressor would explain the residuals: a constant, or the residual of the step before.
+//! Replicas of the log show what a clean one would score, which no table does for short runs of unstable plants.
+
+use faer::{Mat, MatRef};
+
+use super::Fit;
+use super::bootstrap::{Design, FEWEST_REPLICAS};
+use crate::linalg::small::{inner, shifted, solve_semidefinite, trace};
+use crate::lqr::LqrError;
+use crate::solver::Settings;
+
+/// A score this many standard deviations above the replicas' trips a test. A clean log trips any less than once in 1,000.
+const THRESHOLD: f64 = 3.75;
+/// Sensor noise whose bias is below this share of the radii does no harm.
+const HARMLESS: f64 = 0.1;
+/// The fewest steps to spare, and pairs of successive steps, with which a test can tell anything.
+const LEAST_EVIDENCE: usize = 8;
+
+/// What a log shows that the model x⁺ = Ax + Bu + white noise lacks.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Flaw {
+    /// The fit needs a constant term.
+    #[error(
+        "the data have an offset, as around an operating point; subtract an equilibrium with `operating_point`, such as the means of a settled log, which are x = {x:.4?}, u = {u:.4?}"
+    )]
+    Offset {
+        /// The mean state.
+        x: Vec<f64>,
+        /// The mean input.
+        u: Vec<f64>,
+    },
+    /// Successive residuals are correlated.
+    #[error(
+        "the residuals are autocorrelated, as under sensor noise, a delay or a missing state; least squares is then biased, and its error cannot be certified"
+    )]
+    Autocorrelated,
+}
+
+impl Fit {
+    /// The flaw that the log clearly has, if any.
+    pub fn flaw(&self, seed: u64, settings: &Settings) -> Result<Option<Flaw>, LqrError> {
+        if self.is_exact() || self.freedom() < LEAST_EVIDENCE {
+            return Ok(None);
+        }
+        let Some(own) = self.scores(self.regressors.as_ref(), self.residuals.as_ref()) else {
+            return Ok(None);
+        };
+        let clean = self.replicate(FEWEST_REPLICAS, !seed, settings, |regressors, noise| {
+            self.scores(regressors, noise).or_else(|| self.scores(self.regressors.as_ref(), noise))
+        })?;
+        let trips = |test: usize| {
+            let scores: Vec<f64> = clean.iter().flatten().map(|scores| scores[test]).collect();
+            let mean = scores.iter().sum::<f64>() / scores.len() as f64;
+            let variance =
+                scores.iter().map(|score| (score - mean).powi(2)).sum::<f64>() / scores.len() as f64;
+            own[test] > mean + THRESHOLD * variance.sqrt()
+        };
+        let (steps, n) = self.residuals.shape();
+        if trips(0) {
+            let means: Vec<f64> =
+                self.regressors.col_iter().map(|column| column.sum() / steps as f64).collect();
+            return Ok(Some(Flaw::Offset { x: means[..n].to_vec(), u: means[n..].to_vec() }));
+        }
+        let may_be_biased = self.shows_sensor_noise() && self.blur * (steps as f64).sqrt() > HARMLESS;
+        Ok((may_be_biased && (trips(1) || trips(2))).then_some(Flaw::Autocorrelated))
+    }
+
+    /// Whether the log has enough successive steps for sensor noise to show.
+    pub fn shows_sensor_noise(&self) -> bool {
+        self.is_exact()
+            || self.freedom().min(self.continues.iter().filter(|&&continues| continues).count())
+                >= LEAST_EVIDENCE
+    }
+
+    /// Scores that are about normal for a clean log: of an offset, of any autocorrelation, and of that of sensor noise.
+    fn scores(&self, regressors: MatRef<'_, f64>, noise: MatRef<'_, f64>) -> Option<[f64; 3]> {
+        let (design, (steps, n)) = (Design::new(regressors)?, noise.shape());
+        let e = design.residuals(noise);
+        let further = |t: usize, j: usize| {
+            if j == n {
+                1.0
+            } else if self.continues[t] {
+                e[(t - 1, j)]
+            } else {
+                0.0
+            }
+        };
+        let further = design.residuals(Mat::from_fn(steps, n + 1, further).as_ref());
+        let (spread, own, shared) =
+            (e.transpose() * &e, further.transpose() * &further, e.transpose() * &further);
+        let whitened = solve_semidefinite(&spread, &shared);
+        let explained = |columns: std::ops::Range<usize>| {
+            let square = shared.get(.., columns.clone()).transpose() * whitened.get(.., columns.clone());
+            let shares = solve_semidefinite(&own.get(columns.clone(), columns).to_owned(), &square);
+            // Wilks's statistic, whose cube root is close to normal.
+            (-shifted(-&shares, 1.0).determinant().max(1e-300).ln()).max(trace(&shares)).cbrt()
+        };
+        // Sensor noise v enters the residuals as v⁺ − Av.
+        let echo = -inner(&whitened.get(.., ..n).to_owned(), &self.plant.a);
+        Some([explained(n..n + 1), explained(0..n), echo])
+            .filter(|scores| scores.iter().all(|score| score.is_finite()))
+    }
+}

@@ -1,0 +1,133 @@
+//! The keys that the tables share: matrices, weights, and the kind of robust controller.
+
+use std::fmt::Display;
+
+use faer::Mat;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::format::InputError;
+use crate::lqr::{Bound, LqrError, SIZE_LIMIT, Structure, Weights};
+use crate::problem::Reading;
+use crate::problem::datum::Datum;
+use crate::problem::document::Document;
+use crate::sim::{Plant, PlantError};
+
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum ControllerKey {
+    #[default]
+    Static,
+    Fir,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum BoundKey {
+    Tight,
+    Published,
+}
+
+/// One table of a document, as it is being read.
+pub(super) struct Keys<'a> {
+    pub table: &'static str,
+    pub document: &'a Document,
+    pub reading: &'a mut Reading,
+}
+
+impl Keys<'_> {
+    pub fn error(&self, key: &str, cause: impl Display) -> InputError {
+        self.document.error(&[self.table, key], cause)
+    }
+
+    /// Refuses the first key that is given.
+    pub fn forbid(&self, keys: &[(&str, bool)], cause: &str) -> Result<(), InputError> {
+        keys.iter().find(|key| key.1).map_or(Ok(()), |key| Err(self.error(key.0, cause)))
+    }
+
+    fn dense(&mut self, key: &str, datum: &Datum) -> Result<Mat<f64>, InputError> {
+        datum.dense(self.reading, &|cause| self.document.error(&[self.table, key], cause))
+    }
+
+    /// A matrix of this shape. A number is that multiple of the identity, and a column may stand for a single row.
+    pub fn matrix(
+        &mut self,
+        key: &str,
+        datum: &Datum,
+        (rows, columns): (usize, usize),
+    ) -> Result<Mat<f64>, InputError> {
+        let matrix = self.dense(key, datum)?;
+        match (datum, matrix.shape()) {
+            (_, shape) if shape == (rows, columns) => Ok(matrix),
+            (&Datum::Number(number), _) if rows == columns || number == 0.0 => {
+                Ok(number * Mat::<f64>::identity(rows, columns))
+            }
+            (_, (length, 1)) if (1, length) == (rows, columns) => Ok(matrix.transpose().to_owned()),
+            (_, (found, across)) => {
+                Err(self.error(key, format!("it is {found}×{across}, but must be {rows}×{columns}")))
+            }
+        }
+    }
+
+    pub fn plant(&mut self, a: &Datum, b: &Datum, sample_time: Option<f64>) -> Result<Plant, InputError> {
+        let a = self.dense("A", a)?;
+        if a.nrows() > SIZE_LIMIT {
+            return Err(self.error("A", LqrError::TooLarge("the number of states", SIZE_LIMIT)));
+        }
+        let b = if matches!(b, Datum::Number(_)) {
+            self.matrix("B", b, (a.nrows(), a.nrows()))?
+        } else {
+            self.dense("B", b)?
+        };
+        if b.ncols() > SIZE_LIMIT {
+            return Err(self.error("B", LqrError::TooLarge("the number of inputs", SIZE_LIMIT)));
+        }
+        let plant = match sample_time {
+            Some(time) => Plant::zero_order_hold(a, b, time),
+            None => Plant::new(a, b),
+        };
+        plant.map_err(|error| match error {
+            PlantError::Inputs(..) => self.error("B", error),
+            PlantError::SampleTime => self.error("sample_time", error),
+            _ => self.error("A", error),
+        })
+    }
+
+    pub fn weights(&mut self, q: &Datum, r: &Datum, (n, m): (usize, usize)) -> Result<Weights, InputError> {
+        Weights::new(self.matrix("Q", q, (n, n))?, self.matrix("R", r, (m, m))?).map_err(
+            |error| match error {
+                LqrError::Invalid(key, _) => self.error(key, error),
+                _ => self.error("Q", error),
+            },
+        )
+    }
+
+    pub fn structure(
+        &self,
+        controller: ControllerKey,
+        length: Option<usize>,
+        bound: Option<BoundKey>,
+        gamma: Option<f64>,
+        sizes: (usize, usize),
+    ) -> Result<Structure, InputError> {
+        let (key, structure) = match (controller, bound, gamma) {
+            (ControllerKey::Fir, ..) => {
+                self.forbid(
+                    &[("bound", bound.is_some()), ("gamma", gamma.is_some())],
+                    "it is for the controller `static`",
+                )?;
+                let length =
+                    length.ok_or_else(|| self.error("controller", "give the `length` of the response"))?;
+                ("length", Structure::FiniteResponse(length))
+            }
+            _ if length.is_some() => return Err(self.error("length", "it is for the controller `fir`")),
+            (_, Some(BoundKey::Published), Some(_)) => {
+                return Err(self.error("gamma", "a fixed γ has its own bound, f/(1 − γ²); leave out `bound`"));
+            }
+            (_, _, Some(gamma)) => ("gamma", Structure::Static(Bound::Fixed(gamma))),
+            (_, Some(BoundKey::Published), _) => ("bound", Structure::Static(Bound::Published)),
+            _ => ("bound", Structure::Static(Bound::Tight)),
+        };
+        structure.validate(sizes).map(|()| structure).map_err(|error| self.error(key, error))
+    }
+}

@@ -1,0 +1,88 @@
+//! The one table of transitions, for identification and for every learner.
+
+use faer::MatRef;
+
+/// What a step gives beside its next state.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Outcome {
+    /// Its cost, which is minus its reward, if that is known.
+    pub cost: Option<f64>,
+    /// Whether nothing follows. The next state may then be NaN.
+    pub terminated: bool,
+    /// Whether the episode was cut off here, though the run would go on.
+    pub truncated: bool,
+}
+
+/// Steps (x, u, next x), episode after episode.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Transitions {
+    sizes: (usize, usize),
+    x: Vec<f64>,
+    u: Vec<f64>,
+    next_x: Vec<f64>,
+    outcomes: Vec<Outcome>,
+    /// If states are names, those that the entries of x count.
+    pub state_names: Option<Vec<String>>,
+    /// Likewise for actions.
+    pub action_names: Option<Vec<String>>,
+}
+
+impl Transitions {
+    /// An empty table for states and inputs with this many entries.
+    pub fn new(states: usize, inputs: usize) -> Self {
+        let (x, u, next_x, outcomes, state_names, action_names) = Default::default();
+        Self { sizes: (states, inputs), x, u, next_x, outcomes, state_names, action_names }
+    }
+
+    /// Adds a step. Panics if a size is not the table's.
+    pub fn push(&mut self, x: &[f64], u: &[f64], next_x: &[f64], outcome: Outcome) {
+        assert_eq!((x.len(), u.len(), next_x.len()), (self.sizes.0, self.sizes.1, self.sizes.0));
+        self.x.extend_from_slice(x);
+        self.u.extend_from_slice(u);
+        self.next_x.extend_from_slice(next_x);
+        self.outcomes.push(outcome);
+    }
+
+    /// Marks the last step as the end of its episode.
+    pub fn truncate_episode(&mut self) {
+        self.outcomes.last_mut().into_iter().for_each(|last| last.truncated |= !last.terminated);
+    }
+
+    /// Measures states and inputs from an operating point. Panics if a size is not the table's.
+    pub fn subtract(&mut self, x: &[f64], u: &[f64]) {
+        assert_eq!((x.len(), u.len()), self.sizes);
+        for (entries, point) in [(&mut self.x, x), (&mut self.u, u), (&mut self.next_x, x)] {
+            entries.iter_mut().zip(point.iter().cycle()).for_each(|(entry, origin)| *entry -= origin);
+        }
+    }
+
+    /// The number of steps.
+    pub fn len(&self) -> usize {
+        self.outcomes.len()
+    }
+
+    /// Whether there are no steps.
+    pub fn is_empty(&self) -> bool {
+        self.outcomes.is_empty()
+    }
+
+    /// The states, a row for each step.
+    pub fn x(&self) -> MatRef<'_, f64> {
+        MatRef::from_row_major_slice(&self.x, self.len(), self.sizes.0)
+    }
+
+    /// The inputs.
+    pub fn u(&self) -> MatRef<'_, f64> {
+        MatRef::from_row_major_slice(&self.u, self.len(), self.sizes.1)
+    }
+
+    /// The next states.
+    pub fn next_x(&self) -> MatRef<'_, f64> {
+        MatRef::from_row_major_slice(&self.next_x, self.len(), self.sizes.0)
+    }
+
+    /// The cost and the flags of each step.
+    pub fn outcomes(&self) -> &[Outcome] {
+        &self.outcomes
+    }
+}
