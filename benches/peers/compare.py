@@ -11,6 +11,7 @@ import criteria
 import discounted
 import limits
 import modeling
+import regulators
 import semidefinite
 import tall
 from harness import cargo_bench
@@ -22,6 +23,9 @@ TABLES: dict[str, Callable[[Path, int, float], None]] = {
     "average": criteria.average_cost,
     "horizon": criteria.finite_horizon,
     "limits": limits.against_lp_solvers,
+    "riccati": regulators.riccati,
+    "static": regulators.static_gain,
+    "response": regulators.finite_response,
     "modeling": modeling.against_cvxpy,
     "lmi": semidefinite.control_lmis,
     "tall": tall.against_peers,

@@ -24,6 +24,8 @@ use crate::solver::Settings;
 const SUSPICIOUS: f64 = 0.05;
 /// A gain near zero is measured against this share of an ordinary cost.
 const NEAR_ZERO: f64 = 1e-2;
+/// The steps that it then gets.
+const FURTHER_STEPS: usize = 2;
 
 /// Solves by either road. The LP's gains are certified by those of the structured road.
 pub(super) fn solve(mdp: &Mdp, start: &[f64], settings: &Settings) -> Result<Solution, MdpError> {
@@ -176,7 +178,12 @@ impl<'a> OneGain<'a> {
                 break;
             }
         }
-        self.iteration.residual() <= self.tolerance * self.scale()
+        let is_found = self.iteration.residual() <= self.tolerance * self.scale();
+        // A tiny gain, such as the rate of a rare failure, deserves its own digits.
+        for _ in (0..FURTHER_STEPS).filter(|_| is_found) {
+            self.iteration.step(self.tolerance * self.enclosure().nearest_zero().abs());
+        }
+        is_found
     }
 
     fn certified(self) -> Certified {

@@ -65,9 +65,12 @@ pub enum MdpError {
     },
     /// A run from the start has no expected total.
     #[error(
-        "the total from state `{0}` is not defined: its gains and its losses are both without bound, and neither outweighs the other; use a discount, a horizon or the average"
+        "the total from state `{0}` is not defined: a run can go on gaining and losing for ever, and neither outweighs the other; use a discount, a horizon or the average"
     )]
     Undefined(String),
+    /// The graph decides every total.
+    #[error("every total is 0 or infinite by the pattern of the moves alone, so there is no LP left")]
+    NothingLeft,
     /// A policy's probabilities in one state are not a distribution.
     #[error("the policy's probabilities in state `{0}` must not be negative, and must sum to 1")]
     Policy(String),

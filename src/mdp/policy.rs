@@ -75,7 +75,7 @@ impl Mdp {
         for pairs in (0..self.states().count()).map(|state| self.pairs(state)) {
             let is_visited = visits[pairs.clone()].iter().any(|&count| count > 0.0);
             let weights = if is_visited { &visits[pairs] } else { &otherwise[pairs] };
-            let most = weights.iter().fold(0.0, |most, &weight| weight.max(most));
+            let most = weights.iter().fold(f64::NEG_INFINITY, |most, &weight| weight.max(most));
             // Infinite visits outweigh all others.
             let kept = |&weight: &f64| {
                 if weight == most {

@@ -62,18 +62,18 @@ pub(super) fn solve(
     }
 }
 
-/// Uncertified values, and the number of rounds. It stops once the span of the Bellman residual is within
+/// Uncertified values, the width of their Bellman residuals, and the number of rounds. It stops once that width is within
 /// `enough(span of the values)`.
 pub(super) fn approach(
     operator: Operator<'_>,
     evaluator: &mut Evaluator<'_>,
     enough: impl Fn(Span) -> f64,
     settings: &Settings,
-) -> (Vec<f64>, usize) {
+) -> (Vec<f64>, f64, usize) {
     evaluator.set_discount(operator.discount);
     let mut iteration = Iteration::new(operator, evaluator, None, settings);
     iteration.run(|iteration, _| 0.5 * operator.leverage() * enough(iteration.backup.summary.values));
-    (iteration.value, iteration.round)
+    (iteration.value, iteration.backup.summary.residuals.width(), iteration.round)
 }
 
 struct Iteration<'a, 'b> {

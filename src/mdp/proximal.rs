@@ -14,11 +14,13 @@ use crate::linalg::{largest, relative};
 use crate::solver::Settings;
 
 /// The first δ, the factor by which it shrinks, and the least.
-const FIRST_FADE: f64 = 1e-4;
+const FIRST_FADE: f64 = 1e-3;
 const SHRINKING: f64 = 1e-2;
 const LEAST_FADE: f64 = 1e-14;
 /// A step is solved until its own residual is this share of δe.
 const INEXACTNESS: f64 = 0.3;
+/// A step whose own residual ends this many times above the one that it began with has failed.
+const SETBACK: f64 = 10.0;
 /// Steps at the least δ that may fail to halve the residual.
 const PATIENCE: usize = 2;
 
@@ -65,9 +67,9 @@ impl<'a> Proximal<'a> {
             |values: Span| if dynamics.terminates() { values.with(0.0).width() } else { values.width() };
         let operator = Operator { dynamics, cost: &self.shaped.slack, discount: 1.0 - fade };
         let enough = |values| (0.5 * goal).max(INEXACTNESS * fade * size(values)).min(0.5 * before);
-        let (mut correction, rounds) = approach(operator, &mut self.evaluator, enough, self.settings);
+        let (mut correction, left, rounds) = approach(operator, &mut self.evaluator, enough, self.settings);
         self.rounds += rounds;
-        if !largest(correction.iter().copied()).is_finite() {
+        if !largest(correction.iter().copied()).is_finite() || largest([left]) > SETBACK * before {
             self.vain_steps = usize::MAX;
             return false;
         }

@@ -8,6 +8,8 @@ use crate::solver::Settings;
 
 /// Values that are sampled for their median.
 const SAMPLES: usize = 255;
+/// What a solver makes of 0.
+const NOISE: f64 = 1e-8;
 
 /// The values and the policy, in the MDP's own sense.
 #[derive(Clone, Debug)]
@@ -70,15 +72,12 @@ impl Certified {
     pub fn vouch_for(self, value: Vec<f64>) -> Self {
         let distance = largest(value.iter().zip(&self.value).map(|(other, own)| other - own));
         let (error_bound, objective_error) = (self.error_bound + distance, self.objective_error + distance);
+        let is_at_rounding = distance <= self.error_bound;
         // Where all values are 0, no solver's are so to any relative accuracy.
-        let scale = if self.scale > 0.0 { self.scale } else { 1.0 };
-        Self {
-            value,
-            error_bound,
-            objective_error,
-            scale,
-            is_at_rounding: distance <= self.error_bound,
-            ..self
+        if self.scale == 0.0 && distance <= NOISE {
+            self
+        } else {
+            Self { value, error_bound, objective_error, is_at_rounding, ..self }
         }
     }
 

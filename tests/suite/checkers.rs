@@ -116,6 +116,7 @@ fn faults_name_their_file_and_place() {
         (0, "0 1 3 0.5", "0 1 3 0.4", "sum to 0.9"),
         (1, "2: 2", "2: 7", "not declared"),
         (2, "4 3", "5 3", "model's 4 states"),
+        (3, PRISM[3].1, "", "empty"),
         (3, "1 0 2 4", "1 0 3 4", "no such transition"),
     ];
     for (file, from, to, cause) in faults {

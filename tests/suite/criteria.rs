@@ -6,7 +6,7 @@ use bellcone::solver::Choice;
 use proptest::prelude::*;
 
 use crate::chains::{Chain, assert_same, best, signed};
-use crate::processes::{gambler, garnet, grid, lake, loopy, queue, ragged, ring, shuffled};
+use crate::processes::{forest, gambler, garnet, grid, lake, loopy, queue, ragged, ring, shuffled};
 use crate::support::{assert_all_close, assert_close, seeded};
 
 #[track_caller]
@@ -185,7 +185,7 @@ fn large_gains_lie_within_the_residuals_of_their_bias() {
 
 #[test]
 fn long_horizons_on_large_models_match_plain_backups() {
-    for mdp in [garnet(3000, 1), grid(50, 1), queue(5000)] {
+    for mdp in [garnet(3000, 1), grid(50, 1), queue(5000), forest(3001)] {
         let exact = (0..150).fold(vec![0.0; mdp.states().count()], |j, _| backup(&mdp, 1.0, &j));
         assert_all_close(
             &solve(&mdp, Criterion::FiniteHorizon(Horizon::new(150)), Choice::Auto).value,

@@ -133,3 +133,32 @@ fn every_exported_program_has_the_problems_optimum() {
         assert_close(objective(program), objective(problem), 1e-6);
     }
 }
+
+#[test]
+fn values_that_are_all_zero_are_optimal() {
+    let header = "state,action,next_state,probability,cost\n";
+    let problems = [
+        ("a,go,b,1,0\nb,stay,b,1,0\nb,back,a,1,1\n", "horizon = 3\nterminal = { a = 5 }"),
+        ("a,go,b,0.5,-1\na,go,c,0.5,0\nb,stay,b,1,0\nc,stay,c,1,0\n", "criterion = 'average'"),
+    ];
+    for (rows, keys) in problems {
+        let result = ask(&format!("{header}{rows}"), keys).json();
+        assert_eq!((&result["status"], &result["objective"]), (&json!("optimal"), &json!(0.0)));
+    }
+}
+
+#[test]
+fn a_limit_that_no_stationary_policy_meets_is_never_called_optimal() {
+    let result = ask(
+        "state,action,next_state,probability,cost,fuel\na,wait,a,1,0,0\na,go,b,1,-4,2\n",
+        "start = 'a'\nlimits = { fuel = 1 }",
+    )
+    .json();
+    let warnings = result["warnings"].to_string();
+    assert!(
+        result["status"] == "unverified"
+            && warnings.contains("better than -2.0000")
+            && warnings.contains("breaks the limit"),
+        "{result}"
+    );
+}

@@ -54,6 +54,14 @@ pub fn queue(states: usize) -> Mdp {
     })
 }
 
+/// Trees age until they burn or are cut, so that every state leads back to 0.
+pub fn forest(states: usize) -> Mdp {
+    process(states, 2, |age, cuts| match cuts {
+        0 => (0.0, vec![(0, 0.1), ((age + 1).min(states - 1), 0.9)]),
+        _ => (-(age as f64).sqrt(), vec![(0, 1.0)]),
+    })
+}
+
 /// A deterministic cycle in which only a whole lap pays, so that each better choice reveals the next.
 pub fn ring(states: usize) -> Mdp {
     process(states, 2, |state, action| match action {

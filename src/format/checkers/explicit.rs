@@ -165,6 +165,7 @@ fn read_rewards(text: &Text, model: &Labelled, of_model: &Header) -> Result<Rewa
     let name = commented(text, "Reward structure \"", '"').map(|(_, name)| name).or(file.split('.').next());
     let (mut rewards, mut rows) =
         (Rewards { name: name.unwrap_or_default().to_owned(), ..Rewards::default() }, rows(text).peekable());
+    rows.peek().ok_or_else(|| text.error("the file is empty"))?;
     // No state has the number that the counts begin with.
     let counts = rows.next_if(|(_, words)| {
         of_model.states.is_some() || words.len() == 1 || integer(words[0]) == Ok(model.states)

@@ -21,8 +21,9 @@ impl Signal {
             (true, &[episodes, steps]) => [episodes, steps, 1],
             (true, &[episodes, steps, entries]) => [episodes, steps, entries],
             (_, shape) => {
-                return Err(archive
-                    .error(format!("array `{name}` has the shape {shape:?}, but needs a row for each step")));
+                return Err(archive.error(format!(
+                    "array `{name}` has the shape {shape:?}, but needs a row for each step"
+                )));
             }
         };
         Ok(Self { name: name.to_owned(), shape, array })

@@ -26,6 +26,9 @@ const NAME: &str = "backward-induction";
 const STAGE_LIMIT: usize = 10_000_000;
 const PLAN_LIMIT: usize = 4_000_000_000;
 
+/// Values count as at least this share of later ones.
+const VANISHED: f64 = 1e-6;
+
 /// A number of stages, and what follows them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Horizon {
@@ -149,6 +152,9 @@ impl Horizon {
         );
         let rounding = ROUNDING * (scale + largest(second.iter().copied()));
         error = self.discount * error + rounding;
+        // Values that have all but vanished still carry the rounding of later ones.
+        let later = largest(second.iter().chain(self.terminal.iter().flatten()).copied());
+        let scale = scale.max(VANISHED * later);
         Certified {
             continuation: Some(second),
             stages: Some(stages),

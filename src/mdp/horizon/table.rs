@@ -11,7 +11,6 @@ use pulp::Arch;
 use rayon::prelude::*;
 
 use crate::mdp::Mdp;
-use crate::mdp::dynamics::Dynamics;
 use crate::mdp::span::Span;
 
 pub(super) const LANES: usize = 8;
@@ -26,12 +25,24 @@ struct Entries {
     next: Lanes<u32>,
 }
 
+/// How the successors in some [`Entries`] lie.
+#[derive(Clone, Copy, PartialEq)]
+enum Pattern {
+    Consecutive,
+    Scattered,
+    /// All are one state, as in a reset. It is not shifted with its slice.
+    Fixed,
+}
+
 /// The entries of one action.
 struct Rows {
     entries: Range<usize>,
-    /// Whether the successors in each of them are consecutive states.
-    is_dense: bool,
+    /// The pattern of all of them, if they share one.
+    pattern: Option<Pattern>,
 }
+
+/// The successors and probabilities of one action, for each state of a slice.
+type Given<'a> = Lanes<(&'a [u32], &'a [f64])>;
 
 struct Slice {
     rows: Range<usize>,
@@ -44,6 +55,7 @@ pub(super) struct Table {
     slices: Vec<Slice>,
     rows: Vec<Rows>,
     entries: Vec<Entries>,
+    patterns: Vec<Pattern>,
     /// Infinite for an action that a state lacks. A terminal state has one free action without entries.
     cost: Vec<Lanes>,
 }
@@ -59,7 +71,13 @@ pub(super) struct Sweep {
 impl Table {
     pub fn new(mdp: &Mdp) -> Self {
         let (dynamics, states) = (&*mdp.dynamics, mdp.dynamics.states());
-        let mut table = Self { slices: Vec::new(), rows: Vec::new(), entries: Vec::new(), cost: Vec::new() };
+        let mut table = Self {
+            slices: Vec::new(),
+            rows: Vec::new(),
+            entries: Vec::new(),
+            patterns: Vec::new(),
+            cost: Vec::new(),
+        };
         for first in (0..states).step_by(LANES) {
             let pairs: Lanes<_> =
                 array::from_fn(|lane| if first + lane < states { mdp.pairs(first + lane) } else { 0..0 });
@@ -70,36 +88,60 @@ impl Table {
                 let lacking = if action == 0 { 0.0 } else { f64::INFINITY };
                 array::from_fn(|lane| pair(lane, action).map_or(lacking, |pair| mdp.cost[pair]))
             }));
-            let (rows, shift) = match table.slices.last().filter(|_| repeats(dynamics, first)) {
-                Some(before) => (before.rows.clone(), before.shift + LANES as u32),
-                None => {
-                    for action in 0..actions {
-                        table.add_rows(
-                            first,
-                            array::from_fn(|lane| {
-                                pair(lane, action)
-                                    .map_or((&[][..], &[][..]), |pair| dynamics.row(pair as u32))
-                            }),
-                        );
-                    }
-                    (table.rows.len() - actions..table.rows.len(), 0)
-                }
+            let given = |action| {
+                array::from_fn(|lane| {
+                    pair(lane, action).map_or((&[][..], &[][..]), |pair| dynamics.row(pair as u32))
+                })
             };
+            let repeated =
+                table.slices.last().map(|before| (before.rows.clone(), before.shift + LANES as u32)).filter(
+                    |(rows, shift)| {
+                        rows.len() == actions
+                            && table.rows[rows.clone()]
+                                .iter()
+                                .enumerate()
+                                .all(|(action, rows)| table.holds(rows, *shift, given(action)))
+                    },
+                );
+            let (rows, shift) = repeated.unwrap_or_else(|| {
+                (0..actions).for_each(|action| table.add_rows(first, given(action)));
+                (table.rows.len() - actions..table.rows.len(), 0)
+            });
             table.slices.push(Slice { rows, shift, first_cost });
         }
         table
     }
 
-    fn add_rows(&mut self, first: usize, rows: Lanes<(&[u32], &[f64])>) {
+    fn add_rows(&mut self, first: usize, rows: Given<'_>) {
         let start = self.entries.len();
         self.entries.extend((0..rows.iter().map(|row| row.0.len()).max().unwrap_or(0)).map(|k| Entries {
             chance: array::from_fn(|lane| rows[lane].1.get(k).copied().unwrap_or(0.0)),
             next: array::from_fn(|lane| rows[lane].0.get(k).copied().unwrap_or((first + lane) as u32)),
         }));
-        let is_dense = self.entries[start..]
-            .iter()
-            .all(|entries| entries.next.is_sorted_by(|one, other| one + 1 == *other));
-        self.rows.push(Rows { entries: start..self.entries.len(), is_dense });
+        self.patterns.extend(self.entries[start..].iter().map(|Entries { next, .. }| match next {
+            _ if next.is_sorted_by(|one, other| one + 1 == *other) => Pattern::Consecutive,
+            _ if *next == [next[0]; LANES] => Pattern::Fixed,
+            _ => Pattern::Scattered,
+        }));
+        let patterns = &self.patterns[start..];
+        let pattern =
+            patterns.first().copied().filter(|first| patterns.iter().all(|pattern| pattern == first));
+        self.rows.push(Rows { entries: start..self.entries.len(), pattern });
+    }
+
+    /// Whether stored rows, once shifted, are the given ones.
+    fn holds(&self, rows: &Rows, shift: u32, given: Given<'_>) -> bool {
+        let stored = || self.entries[rows.entries.clone()].iter().zip(&self.patterns[rows.entries.clone()]);
+        given.iter().enumerate().all(|(lane, (next, chance))| {
+            let is_alike = |(k, (entries, &pattern)): (usize, (&Entries, &Pattern))| match next.get(k) {
+                Some(&next) => {
+                    (chance[k] == entries.chance[lane])
+                        & (next == entries.next[lane] + if pattern == Pattern::Fixed { 0 } else { shift })
+                }
+                None => entries.chance[lane] == 0.0,
+            };
+            next.len() <= rows.entries.len() && stored().enumerate().all(is_alike)
+        })
     }
 
     pub fn slices(&self) -> usize {
@@ -147,7 +189,7 @@ impl Table {
             let (slice, mut least, mut best) = (&self.slices[number], [f64::INFINITY; LANES], [0.0; LANES]);
             let mut action = 0.0;
             for (rows, cost) in self.rows[slice.rows.clone()].iter().zip(&self.cost[slice.first_cost..]) {
-                let next = self.expectation(rows, &value.as_flattened()[slice.shift as usize..]);
+                let next = self.expectation(rows, value.as_flattened(), slice.shift as usize);
                 for lane in 0..LANES {
                     let q = cost[lane] + discount * next[lane];
                     best[lane] = if q < least[lane] { action } else { best[lane] };
@@ -174,21 +216,30 @@ impl Table {
     }
 
     #[inline(always)]
-    fn expectation(&self, rows: &Rows, shifted: &[f64]) -> Lanes {
+    fn expectation(&self, rows: &Rows, value: &[f64], shift: usize) -> Lanes {
         let mut sum = [0.0; LANES];
         // SAFETY: a successor plus its slice's shift is a state or a lane of the last slice, and `back_up` has
         // checked that there is a value for each.
-        let at = |next: usize| unsafe { *shifted.get_unchecked(next) };
+        let at = |next: usize| unsafe { *value.get_unchecked(next) };
         let mut add = |entries: &Entries, next: Lanes| {
             (0..LANES).for_each(|lane| sum[lane] += entries.chance[lane] * next[lane])
         };
-        match &self.entries[rows.entries.clone()] {
-            all if rows.is_dense => all
-                .iter()
-                .for_each(|entries| add(entries, array::from_fn(|lane| at(entries.next[0] as usize + lane)))),
-            all => all
-                .iter()
-                .for_each(|entries| add(entries, array::from_fn(|lane| at(entries.next[lane] as usize)))),
+        let consecutive =
+            |entries: &Entries| array::from_fn(|lane| at(shift + entries.next[0] as usize + lane));
+        let scattered = |entries: &Entries| array::from_fn(|lane| at(shift + entries.next[lane] as usize));
+        let all = self.entries[rows.entries.clone()].iter();
+        match rows.pattern {
+            Some(Pattern::Consecutive) => all.for_each(|entries| add(entries, consecutive(entries))),
+            Some(Pattern::Scattered) => all.for_each(|entries| add(entries, scattered(entries))),
+            _ => {
+                for (entries, pattern) in all.zip(&self.patterns[rows.entries.clone()]) {
+                    match pattern {
+                        Pattern::Consecutive => add(entries, consecutive(entries)),
+                        Pattern::Scattered => add(entries, scattered(entries)),
+                        Pattern::Fixed => add(entries, [at(entries.next[0] as usize); LANES]),
+                    }
+                }
+            }
         }
         sum
     }
@@ -217,22 +268,4 @@ impl Spans {
             .zip(self.high)
             .fold(Span::EMPTY, |span, (low, high)| span.union(Span { low, high }))
     }
-}
-
-/// Whether a whole slice of states from `first` on moves just as the slice before it does.
-fn repeats(dynamics: &Dynamics, first: usize) -> bool {
-    let is_alike = |(pair, before): (usize, usize)| {
-        let (own, before) = (dynamics.row(pair as u32), dynamics.row(before as u32));
-        own.1 == before.1
-            && own
-                .0
-                .iter()
-                .zip(before.0)
-                .fold(true, |all, (own, before)| all & (*own == before + LANES as u32))
-    };
-    first + LANES <= dynamics.states()
-        && (first..first + LANES).all(|state| {
-            let (own, before) = (dynamics.pairs(state), dynamics.pairs(state - LANES));
-            own.len() == before.len() && own.zip(before).all(is_alike)
-        })
 }

@@ -44,6 +44,8 @@ pub struct LimitedSolution {
     pub limit_values: Vec<f64>,
     /// By how much the objective would improve for each further unit of each cap.
     pub prices: Vec<f64>,
+    /// No policy within the limits is better than this, even one that changes over time.
+    pub bound: f64,
     /// What the check measured.
     pub certificate: Option<Certificate>,
     /// The solver that gave the occupancy.
@@ -203,6 +205,7 @@ impl Limited<'_> {
             probabilities,
             limit_values,
             prices,
+            bound: objective,
             certificate,
             solver,
             iterations,
@@ -269,6 +272,7 @@ impl Limited<'_> {
             probabilities,
             limit_values,
             prices,
+            bound: mdp.sense().sign() * bound,
             certificate: Some(certificate),
             solver,
             iterations,

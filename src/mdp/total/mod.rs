@@ -64,16 +64,17 @@ pub(super) fn manne_lp(mdp: &Mdp, endless: Endless, start: &[f64]) -> Result<Man
     let classes = &quotient.classes;
     let states: Vec<usize> = (0..classes.count()).filter_map(|class| classes.members(class).next()).collect();
     match states.is_empty() {
-        true => Err(MdpError::Unsupported(
-            "the LP of a total cost",
-            "a state whose value the graph does not decide",
-        )),
+        true => Err(MdpError::NothingLeft),
         false => Ok(ManneLp { states, ..programs::manne_lp(&quotient.mdp, 1.0, &quotient.lumped(start)) }),
     }
 }
 
 /// The structured road, on a process that some policy surely ends, and in which never ending costs infinitely much.
 pub(super) fn shortest_paths(mdp: &Mdp, start: &[f64], settings: &Settings) -> Certified {
+    if mdp.cost.iter().all(|&cost| cost == 0.0) {
+        let first_pairs = (0..start.len()).map(|state| mdp.pairs(state).start as u32).collect();
+        return Certified::new(vec![0.0; start.len()], first_pairs, 0.0, 0.0);
+    }
     let found = certified_iteration(mdp, start, settings);
     if found.error_bound <= settings.tolerance * found.scale || settings.monitor.stopped().is_some() {
         return found;

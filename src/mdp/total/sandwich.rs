@@ -54,7 +54,10 @@ fn certify(shaped: &Shaped<'_>, witness: &Shaped<'_>, sign: f64, start: &[f64]) 
     }
     let mut share =
         if needed <= allowed && shaped.enclosure.width().is_finite() { needed } else { f64::INFINITY };
-    for pair in shaped.policy.iter().map(|&pair| pair as usize) {
+    // After an overflow, a state may have no greedy pair.
+    for pair in
+        shaped.policy.iter().map(|&pair| pair as usize).filter(|_| shaped.enclosure.width().is_finite())
+    {
         let fall = least_fall(pair);
         share = share.max(if fall > 0.0 {
             (shaped.slack[pair] + shaped.noise[pair]) / fall

@@ -114,6 +114,7 @@ impl StateValues {
                 while table.advance()? {
                     set(table.word(state)?, table.number(value)?).map_err(|cause| table.error(cause))?;
                 }
+                given.iter().find_map(|&value| value).ok_or_else(|| text.error("the table has no rows"))?;
             }
             Self::Listed(datum) => {
                 given = datum.vector(states.count(), reading, refuse)?.into_iter().map(Some).collect()

@@ -5,7 +5,7 @@ use super::{KIND, MdpProblem, fields};
 use crate::basis::Features;
 use crate::mdp::{Approximation, Criterion, DynamicProgram, MdpError, Solution};
 use crate::problem::{Field, Report};
-use crate::program::{Reason, Sense, Status};
+use crate::program::{Sense, Status};
 use crate::solver::Settings;
 
 /// A problem at work.
@@ -77,15 +77,27 @@ impl Job<'_> {
         report
             .fields
             .extend([("limit_values", by_limit(&found.limit_values)), ("prices", by_limit(&found.prices))]);
-        match self.problem.criterion {
-            Criterion::FiniteHorizon(_) => {
-                let stages = found.probabilities.chunks(first.len()).map(|stage| fields::randomised(mdp, stage));
-                report.fields.push(("stage_policy_probabilities", Field::List(stages.collect())));
-            }
-            Criterion::Average | Criterion::Total(_) if report.status == Status::Unverified(Reason::Inaccurate) => report.warnings.push(
-                "the optimum may need a policy that changes over time, which is not sought; a discount near 1 always has a stationary one".to_owned(),
-            ),
-            _ => {}
+        if let Criterion::FiniteHorizon(_) = self.problem.criterion {
+            let stages = found.probabilities.chunks(first.len()).map(|stage| fields::randomised(mdp, stage));
+            report.fields.push(("stage_policy_probabilities", Field::List(stages.collect())));
+        }
+        if !report.status.is_optimal() {
+            let broken = limits
+                .iter()
+                .zip(&found.limit_values)
+                .find(|((_, cap), paid)| **paid > cap + self.settings.tolerance * cap.abs());
+            report
+                .warnings
+                .extend(broken.map(|((name, _), _)| format!("this policy breaks the limit on `{name}`")));
+            let is_undiscounted = matches!(self.problem.criterion, Criterion::Average | Criterion::Total(_));
+            let advice = if is_undiscounted {
+                "; attaining that may take a policy that changes over time, and under a discount near 1 it never does"
+            } else {
+                ""
+            };
+            report
+                .warnings
+                .push(format!("no policy within the limits is better than {:.7}{advice}", found.bound));
         }
         Ok(report)
     }
@@ -98,8 +110,8 @@ impl Job<'_> {
                 (Status::Unbounded, Approximation::SampledValue { .. }) => {
                     Some("the sampled constraints do not bound the weights; draw more `samples`".to_owned())
                 }
-                (Status::Infeasible, _) => {
-                    Some("no combination of the features is a bound; add a constant one".to_owned())
+                (Status::Infeasible | Status::Unbounded, _) => {
+                    Some("these features give no bound; add a constant one".to_owned())
                 }
                 _ => None,
             });

@@ -27,6 +27,9 @@ impl Source {
         let limited: Vec<&str> = table.limits.iter().flatten().map(|(name, _)| name.as_str()).collect();
         let rewards: Vec<String> =
             table.rewards.iter().flat_map(|names| names.all()).map(ToString::to_string).collect();
+        if let Some(twice) = (1..rewards.len()).find(|&k| rewards[..k].contains(&rewards[k])) {
+            return Err(refuse(("rewards", format!("`{}` is listed twice", rewards[twice]))));
+        }
         let (model, chosen) = match extension(&path).as_str() {
             "tra" => {
                 let mut read = |path: &Path| Text::read(&reading.include(path));
