@@ -15,6 +15,7 @@ fn main() {
         (Log::Feedback, 10, 20),
         (Log::Feedback, 1, 200),
         (Log::Offset, 10, 20),
+        (Log::FaintOffset, 10, 20),
         (Log::SensorNoise, 10, 6),
         (Log::SensorNoise, 10, 20),
         (Log::SensorNoise, 100, 6),

@@ -15,6 +15,8 @@ pub enum Log {
     Feedback,
     /// The same around an operating point.
     Offset,
+    /// Around one so near the origin that it is hard to tell.
+    FaintOffset,
     /// The Laplacian, measured with noise as large as that which drives it.
     SensorNoise,
 }
@@ -40,22 +42,32 @@ impl Log {
         match self {
             Self::Laplacian | Self::SensorNoise => laplacian(3),
             Self::Integrator => Plant::new(mat![[1.0, 1.0], [0.0, 1.0]], mat![[0.0], [1.0]]).unwrap(),
-            Self::Feedback | Self::Offset => Plant::new(mat![[1.3, 0.5], [0.0, 0.8]], mat![[0.0], [1.0]]).unwrap(),
+            Self::Feedback | Self::Offset | Self::FaintOffset => {
+                Plant::new(mat![[1.3, 0.5], [0.0, 0.8]], mat![[0.0], [1.0]]).unwrap()
+            }
         }
     }
 
     pub fn record(self, episodes: usize, steps: usize, seed: u64) -> Transitions {
-        let ((n, m), is_fed_back) = (self.plant().sizes(), matches!(self, Self::Feedback | Self::Offset));
+        let ((n, m), is_fed_back) =
+            (self.plant().sizes(), matches!(self, Self::Feedback | Self::Offset | Self::FaintOffset));
         let gain = if is_fed_back { mat![[1.4, 1.2]] } else { Mat::zeros(m, n) };
-        let mut policy = Exploring::new(Controller::Static(gain).start().unwrap(), if is_fed_back { 0.5 } else { 1.0 });
+        let mut policy =
+            Exploring::new(Controller::Static(gain).start().unwrap(), if is_fed_back { 0.5 } else { 1.0 });
         let mut log = rollouts(&mut LinearSystem::new(self.plant(), 1.0), &mut policy, episodes, steps, seed);
         if self == Self::Offset {
             log.subtract(&[-20.0, 5.0], &[-3.0]);
+        } else if self == Self::FaintOffset {
+            log.subtract(&[-1.0, 0.25], &[-0.15]);
         } else if self == Self::SensorNoise {
             let (mut rng, mut measured) = (stream(seed, u64::MAX), Transitions::new(n, m));
             let noise = Mat::from_fn(log.len() + episodes, n, |_, _| rng.sample::<f64, _>(StandardNormal));
             for (t, &outcome) in log.outcomes().iter().enumerate() {
-                let rows = [log.x().row(t) + noise.row(t + t / steps), log.u().row(t).to_owned(), log.next_x().row(t) + noise.row(t + t / steps + 1)];
+                let rows = [
+                    log.x().row(t) + noise.row(t + t / steps),
+                    log.u().row(t).to_owned(),
+                    log.next_x().row(t) + noise.row(t + t / steps + 1),
+                ];
                 let [x, u, next] = rows.map(|row| row.iter().copied().collect::<Vec<_>>());
                 measured.push(&x, &u, &next, outcome);
             }

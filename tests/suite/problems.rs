@@ -1,12 +1,13 @@
 //! Each file in `problems/` against an answer that was found without bellcone.
 
-use std::f64::consts::PI;
+use std::f64::consts::{PI, SQRT_2};
 
 use bellcone::faer::linalg::solvers::Solve;
 use bellcone::faer::{Mat, Side, mat};
 use serde_json::{Value, json};
 
-use crate::support::{assert_all_close, assert_close, flat, numbers, solve};
+use crate::logs::{laplacian, norm};
+use crate::support::{assert_all_close, assert_close, flat, matrix, numbers, solve};
 
 fn result(name: &str) -> Value {
     let result = solve(format!("problems/{name}"), &[]).json();
@@ -201,4 +202,61 @@ fn the_approximate_queue_encloses_the_optimum() {
     assert!((0..50).all(|s| low[s] <= exact[s] && exact[s] <= high[s] + 1e-9));
     // The optimum of the same LP by HiGHS.
     assert_close(result["objective"].as_f64().unwrap(), 979.8563145, 1e-8);
+}
+
+/// The cost of a gain on the Laplacian plant.
+fn laplacian_cost(k: &Mat<f64>) -> f64 {
+    let p = stein(&(laplacian(3).a() - k), &(0.001 * Mat::<f64>::identity(3, 3) + k.transpose() * k));
+    p.diagonal().column_vector().sum()
+}
+
+#[test]
+fn the_surveys_plants_have_their_known_costs() {
+    assert_close(objective("double-integrator.toml"), objective("lqr-sdp.toml"), 1e-6);
+    // The Laplacian falls apart into three scalar plants, whose Riccati equations are quadratics.
+    let scalar = |shift: f64| {
+        let half = 0.5 * ((1.01 + 0.01 * shift).powi(2) + 0.001 - 1.0);
+        half + (half * half + 0.001).sqrt()
+    };
+    let result = result("laplacian.toml");
+    assert_close(
+        result["objective"].as_f64().unwrap(),
+        [-SQRT_2, 0.0, SQRT_2].map(scalar).iter().sum(),
+        1e-12,
+    );
+    assert_close(
+        result["cost"].as_f64().unwrap(),
+        laplacian_cost(&(0.1 * Mat::<f64>::identity(3, 3))),
+        1e-12,
+    );
+    // By CVXPY and SCS, with the paper's search over γ.
+    assert_close(objective("laplacian-robust.toml"), 0.780_546, 2e-6);
+}
+
+#[test]
+fn the_gain_from_data_keeps_its_bound_on_the_true_plant() {
+    let result = result("laplacian-from-data.toml");
+    let [a, b, k] = ["A", "B", "gain"].map(|key| matrix(&result[key]));
+    assert!(norm(a - laplacian(3).a()) < result["error_A"].as_f64().unwrap());
+    assert!(norm(b - laplacian(3).b()) < result["error_B"].as_f64().unwrap());
+    assert!(laplacian_cost(&k) < result["objective"].as_f64().unwrap());
+}
+
+#[test]
+fn the_adaptive_gain_keeps_its_bounds_and_regret_grows_ever_more_slowly() {
+    let result = solve("problems/laplacian-adaptive.toml", &[]).json();
+    let (cost, regret, steps) =
+        (laplacian_cost(&matrix(&result["gain"])), numbers(&result["regret"]), numbers(&result["steps"]));
+    assert_eq!(
+        (result["status"].as_str(), &steps[..]),
+        (Some("finished"), &[100.0, 300.0, 700.0, 1500.0, 3100.0, 6300.0][..])
+    );
+    assert_close(result["cost"].as_f64().unwrap(), cost, 1e-9);
+    let (paid, bounds) = (numbers(&result["controller_cost"]), numbers(&result["cost_bound"]));
+    assert!(
+        cost < bounds[5].min(paid[5])
+            && paid[5] < paid[0]
+            && (1..6).all(|epoch| paid[epoch] < bounds[epoch - 1])
+    );
+    assert!((2..6).all(|epoch| regret[epoch] / steps[epoch] < regret[epoch - 1] / steps[epoch - 1]));
 }

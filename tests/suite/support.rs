@@ -49,6 +49,11 @@ pub fn numbers(value: &Value) -> Vec<f64> {
     leaves(value).into_iter().map(|leaf| leaf.as_f64().unwrap()).collect()
 }
 
+pub fn matrix(rows: &Value) -> Mat<f64> {
+    let (entries, height) = (numbers(rows), rows.as_array().unwrap().len());
+    Mat::from_fn(height, entries.len() / height, |i, j| entries[i * entries.len() / height + j])
+}
+
 pub struct Run {
     pub code: i32,
     pub stdout: String,

@@ -72,17 +72,25 @@ impl Fit {
         // Each radius takes half of the risk.
         let risk = 0.5 * (1.0 - bootstrap.confidence);
         let count = (STEP_BUDGET / steps).clamp(FEWEST_REPLICAS, MOST_REPLICAS).max((TAIL / risk) as usize);
-        let (size, logged) = (self.residuals.squared_norm_l2(), Design::new(self.regressors.as_ref()));
+        // A linear feedback may be a poor model of the inputs, so the logged regressors get a say too. They are
+        // joined by a constant, since an offset that is too faint to show may still have moved the fit.
+        let extended = faer::concat![[self.regressors, Mat::<f64>::ones(steps, 1)]];
+        let logged =
+            Design::new(extended.as_ref()).filter(|_| self.freedom() > n && self.off_centre() < 1.0 - 1e-9);
+        let logged = logged.or_else(|| Design::new(self.regressors.as_ref())).ok_or_else(too_dependent)?;
+        let ((shift, left), size) = (logged.error(self.residuals.as_ref()), self.residuals.squared_norm_l2());
+        let norms = |error: Mat<f64>| {
+            [0..n, n..self.regressors.ncols()].map(|rows| spectral_norm(error.get(rows, ..)))
+        };
         let errors = self.replicate(count, bootstrap.seed, settings, |regressors, noise| {
-            // A linear feedback may be a poor model of the inputs, so the logged regressors get a say too.
-            let [rerun, fixed] = [Design::new(regressors).as_ref(), logged.as_ref()].map(|design| {
-                let Some((error, left)) = design.map(|design| design.error(noise)) else {
-                    return [f64::INFINITY; 2];
-                };
-                // This allows for the doubt in the size of the noise.
-                let scale = relative(size, left.max(0.0)).sqrt();
-                [error.get(..n, ..), error.get(n.., ..)].map(|part| scale * spectral_norm(part))
-            });
+            // The factor allows for the doubt in the size of the noise.
+            let error = |design: &Design<'_>, size: f64| {
+                let (error, left) = design.error(noise);
+                relative(size.max(0.0), left.max(0.0)).sqrt() * error
+            };
+            let rerun =
+                Design::new(regressors).map_or([f64::INFINITY; 2], |design| norms(error(&design, size)));
+            let fixed = norms(error(&logged, left) - &shift);
             [rerun[0], fixed[0], rerun[1], fixed[1]]
         })?;
         let rank = (((1.0 - risk) * (count + 1) as f64).ceil() as usize).min(count) - 1;
@@ -95,12 +103,7 @@ impl Fit {
             Some(quantile(k)).filter(|rerun| rerun.is_finite()).unwrap_or(0.0).max(quantile(k + 1))
         };
         let radii = Radii { a: radius(0), b: radius(2) };
-        match (radii.a + radii.b).is_finite() {
-            true => Ok(radii),
-            false => Err(LqrError::Unexcited(
-                "they are too few, or too nearly dependent, to bound the error of the fit".to_owned(),
-            )),
-        }
+        (radii.a + radii.b).is_finite().then_some(radii).ok_or_else(too_dependent)
     }
 
     /// Calls `measure(regressors, noise)` on replicas of the log, in parallel. Their inputs are the feedback that fits
@@ -143,6 +146,10 @@ impl Fit {
         };
         (0..count).into_par_iter().map_init(buffers, replica).collect()
     }
+}
+
+fn too_dependent() -> LqrError {
+    LqrError::Unexcited("they are too few, or too nearly dependent, to bound the error of the fit".to_owned())
 }
 
 /// Regressors, with the factor of their Gram matrix.

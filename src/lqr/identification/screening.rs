@@ -17,6 +17,10 @@ const THRESHOLD: f64 = 3.75;
 const HARMLESS: f64 = 0.1;
 /// The fewest steps to spare, and pairs of successive steps, with which a test can tell anything.
 const LEAST_EVIDENCE: usize = 8;
+/// The pairs times the states from which sensor noise as large as the plant's own is sure to show.
+const AMPLE_EVIDENCE: usize = 500;
+/// A log whose states and inputs can mimic this share of a constant cannot show an offset.
+const OFF_CENTRE: f64 = 0.995;
 
 /// What a log shows that the model x⁺ = Ax + Bu + white noise lacks.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -36,6 +40,11 @@ pub enum Flaw {
         "the residuals are autocorrelated, as under sensor noise, a delay or a missing state; least squares is then biased, and its error cannot be certified"
     )]
     Autocorrelated,
+    /// The log stays so far from the origin that an offset would not show.
+    #[error(
+        "the data stay so far from the origin that an offset would pass for dynamics; give an equilibrium as `operating_point`, even if it is 0"
+    )]
+    OffCentre,
 }
 
 impl Fit {
@@ -63,15 +72,26 @@ impl Fit {
                 self.regressors.col_iter().map(|column| column.sum() / steps as f64).collect();
             return Ok(Some(Flaw::Offset { x: means[..n].to_vec(), u: means[n..].to_vec() }));
         }
-        let may_be_biased = self.shows_sensor_noise() && self.blur * (steps as f64).sqrt() > HARMLESS;
-        Ok((may_be_biased && (trips(1) || trips(2))).then_some(Flaw::Autocorrelated))
+        let may_be_biased = self.pairs() >= LEAST_EVIDENCE && self.blur * (steps as f64).sqrt() > HARMLESS;
+        let off_centre = || (self.off_centre() > OFF_CENTRE).then_some(Flaw::OffCentre);
+        Ok((may_be_biased && (trips(1) || trips(2))).then_some(Flaw::Autocorrelated).or_else(off_centre))
     }
 
     /// Whether the log has enough successive steps for sensor noise to show.
     pub fn shows_sensor_noise(&self) -> bool {
-        self.is_exact()
-            || self.freedom().min(self.continues.iter().filter(|&&continues| continues).count())
-                >= LEAST_EVIDENCE
+        self.is_exact() || self.pairs() * self.residuals.ncols() >= AMPLE_EVIDENCE
+    }
+
+    fn pairs(&self) -> usize {
+        self.continues.iter().filter(|&&continues| continues).count()
+    }
+
+    /// The share of a constant that the regressors explain.
+    pub(super) fn off_centre(&self) -> f64 {
+        let ones = Mat::ones(self.regressors.nrows(), 1);
+        Design::new(self.regressors.as_ref()).map_or(0.0, |design| {
+            1.0 - design.residuals(ones.as_ref()).squared_norm_l2() / ones.nrows() as f64
+        })
     }
 
     /// Scores that are about normal for a clean log: of an offset, of any autocorrelation, and of that of sensor noise.

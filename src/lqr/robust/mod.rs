@@ -9,10 +9,13 @@ pub use static_gain::StaticProgram;
 
 use super::{Controller, LqrError, Weights};
 use crate::linalg::{largest, relative};
-use crate::model::{Model, ModelError};
+use crate::model::{Model, ModelError, Solution};
 use crate::program::{Certificate, Outcome, Status};
 use crate::sim::Plant;
 use crate::solver::Settings;
+
+/// A program's tolerances, as shares of the one asked for, in the order in which they are tried.
+const TIGHTENINGS: [f64; 2] = [0.05, 1e-3];
 
 /// Bounds on the spectral norms of the errors in A and in B.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -125,8 +128,27 @@ impl Synthesis {
         }
     }
 
-    /// From the outcome of a program whose optimum is the least bound, and the design read from its point.
-    fn of_program(outcome: &Outcome, design: Option<Design>, settings: &Settings) -> Self {
+    /// Solves a program whose optimum is the least bound, until the design that is `read` from its point attains that.
+    fn of_program(
+        model: &Model,
+        settings: &Settings,
+        read: impl Fn(&Solution) -> Option<Design>,
+    ) -> Result<Self, LqrError> {
+        let mut best = Self::without_design(settings.verdict(false), None, "none", 0);
+        for tightening in TIGHTENINGS {
+            let answer = model.solve_with(&Settings {
+                tolerance: (tightening * settings.tolerance).max(1e-14),
+                ..settings.clone()
+            })?;
+            best = best.or(Self::of_outcome(answer.outcome(), read(&answer), settings));
+            if best.is_settled() || !answer.status().is_optimal() {
+                break;
+            }
+        }
+        Ok(best)
+    }
+
+    fn of_outcome(outcome: &Outcome, design: Option<Design>, settings: &Settings) -> Self {
         let Outcome { certificate, solver, iterations, .. } = *outcome;
         let Some(design) = design else {
             let status =
@@ -175,14 +197,13 @@ impl RobustLqr {
         structure.validate(self.plant.sizes())?;
         Ok(match structure {
             Structure::Static(Bound::Tight) => self.static_program(None).model,
-            Structure::Static(bound @ Bound::Fixed(gamma)) => self.static_program_at(bound, gamma).model,
-            Structure::Static(bound) => {
-                let design = self.solve(structure, &Settings::default())?.design;
-                self.static_program_at(
-                    bound,
-                    design.map_or(static_gain::GREATEST_GAMMA, |design| design.gamma),
-                )
-                .model
+            Structure::Static(Bound::Fixed(gamma)) => self.static_program(Some(gamma)).model,
+            Structure::Static(Bound::Published) => {
+                let gamma = self
+                    .solve(structure, &Settings::default())?
+                    .design
+                    .map_or(0.5, |design| design.gamma.max(1e-9));
+                self.static_program_with(static_gain::Budget::Tangent(gamma)).model
             }
             Structure::FiniteResponse(length) => self.response_program(length).model,
         })

@@ -7,7 +7,7 @@
 use std::array;
 use std::ops::Range;
 
-use pulp::Arch;
+use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
 use crate::mdp::Mdp;
@@ -66,6 +66,25 @@ pub(super) struct Sweep {
     pub values: Span,
     /// The states that switched, each with the action that it had before.
     pub switches: Vec<(u32, u32)>,
+}
+
+/// One task's share of a stage. A closure would not be compiled for the machine's vector instructions.
+struct Part<'a> {
+    table: &'a Table,
+    first: usize,
+    discount: f64,
+    value: &'a [Lanes],
+    target: &'a mut [Lanes],
+    actions: &'a mut [Lanes<u32>],
+}
+
+impl WithSimd for Part<'_> {
+    type Output = Sweep;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) -> Sweep {
+        self.table.back_up_part(self)
+    }
 }
 
 impl Table {
@@ -159,10 +178,7 @@ impl Table {
         assert_eq!(value.len(), self.slices());
         let tasks = target.par_chunks_mut(TASK).zip(actions.par_chunks_mut(TASK)).enumerate();
         let sweeps = tasks.map(|(task, (target, actions))| {
-            Arch::new().dispatch(
-                #[inline(always)]
-                || self.back_up_from(task * TASK, discount, value, target, actions),
-            )
+            Arch::new().dispatch(Part { table: self, first: task * TASK, discount, value, target, actions })
         });
         let union = |mut one: Sweep, other: Sweep| {
             one.switches.extend(other.switches);
@@ -176,14 +192,7 @@ impl Table {
     }
 
     #[inline(always)]
-    fn back_up_from(
-        &self,
-        first: usize,
-        discount: f64,
-        value: &[Lanes],
-        target: &mut [Lanes],
-        actions: &mut [Lanes<u32>],
-    ) -> Sweep {
+    fn back_up_part(&self, Part { first, discount, value, target, actions, .. }: Part<'_>) -> Sweep {
         let (mut changes, mut values, mut switches) = (Spans::EMPTY, Spans::EMPTY, Vec::new());
         for (number, (target, held)) in (first..).zip(target.iter_mut().zip(actions)) {
             let (slice, mut least, mut best) = (&self.slices[number], [f64::INFINITY; LANES], [0.0; LANES]);

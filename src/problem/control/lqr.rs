@@ -118,7 +118,7 @@ impl LqrTable {
 impl LqrProblem {
     fn report(&self, settings: &Settings) -> Result<Report, LqrError> {
         let mut warnings = Vec::new();
-        match self.model.fit.as_ref().map(|fit| fit.flaw(0, settings)).transpose()?.flatten() {
+        match self.model.flaw(0, settings)? {
             Some(offset @ Flaw::Offset { .. }) => return Err(offset.into()),
             flaw => warnings.extend(flaw.map(|flaw| flaw.to_string())),
         }

@@ -9,10 +9,11 @@ use serde::Deserialize;
 use super::keys::Keys;
 use crate::format::InputError;
 use crate::format::samples::{self, Columns};
-use crate::lqr::Fit;
+use crate::lqr::{Fit, Flaw, LqrError};
 use crate::problem::datum::Datum;
 use crate::problem::{Field, Report};
 use crate::sim::Plant;
+use crate::solver::Settings;
 
 /// An equilibrium, from which the data's states and inputs are measured.
 #[derive(Deserialize, JsonSchema)]
@@ -86,6 +87,12 @@ impl ModelKeys<'_> {
 }
 
 impl Model {
+    /// The data's flaw. An operating point vouches for the origin.
+    pub fn flaw(&self, seed: u64, settings: &Settings) -> Result<Option<Flaw>, LqrError> {
+        let flaw = self.fit.as_ref().map_or(Ok(None), |fit| fit.flaw(seed, settings))?;
+        Ok(flaw.filter(|flaw| *flaw != Flaw::OffCentre || self.origin.is_none()))
+    }
+
     /// Adds what the user did not give, and the operating point, without which the controller cannot be run.
     pub fn describe(&self, report: &mut Report) {
         if self.is_sampled || self.fit.is_some() {

@@ -126,8 +126,12 @@ impl RobustTable {
 
 impl RobustProblem {
     fn robust_lqr(&self, settings: &Settings) -> Result<(RobustLqr, Radii), LqrError> {
-        let radii =
-            self.model.fit.as_ref().map_or(Ok(self.radii), |fit| fit.radii(self.bootstrap, settings))?;
+        self.model.flaw(self.bootstrap.seed, settings)?.map_or(Ok(()), Err)?;
+        let radii = self
+            .model
+            .fit
+            .as_ref()
+            .map_or(Ok(self.radii), |fit| fit.radii_if_clean(self.bootstrap, settings))?;
         Ok((RobustLqr::new(self.model.plant.clone(), self.weights.clone(), radii)?, radii))
     }
 
@@ -179,7 +183,7 @@ impl RobustProblem {
         }
         report.warnings.extend(shrink.map(|shrink| self.advice(shrink, radii)));
         if self.model.fit.as_ref().is_some_and(|fit| !fit.shows_sensor_noise()) {
-            report.warnings.push("the data have too few successive steps to be tested for sensor noise; the radii assume that there is none".to_owned());
+            report.warnings.push("the data have too few successive steps to rule out sensor noise; the radii assume that there is none".to_owned());
         }
         figures.extend(shrink.map(|shrink| ("radius_factor", shrink)));
         report.fields.extend(figures.into_iter().map(|(key, figure)| (key, Field::Number(figure))));

@@ -137,13 +137,9 @@ fn margin(problem: &RobustLqr, length: usize, settings: &Settings) -> Synthesis 
 
 fn by_program(problem: &RobustLqr, length: usize, settings: &Settings) -> Result<Synthesis, LqrError> {
     let program = problem.response_program(length);
-    let answer = program.model.solve_finely(settings)?;
-    let design =
-        match [&program.response, &program.gram, &program.beta].map(|variable| answer.candidate(variable)) {
-            [Ok(response), Ok(gram), Ok(beta)] => {
-                check::design(problem, &response, &gram, [beta[(0, 0)], beta[(1, 0)]])
-            }
-            _ => None,
-        };
-    Ok(Synthesis::of_program(answer.outcome(), design, settings))
+    Synthesis::of_program(&program.model, settings, |answer| {
+        let [response, gram, beta] =
+            [&program.response, &program.gram, &program.beta].map(|part| answer.candidate(part).ok());
+        check::design(problem, &response?, &gram?, beta.map(|beta| [beta[(0, 0)], beta[(1, 0)]])?)
+    })
 }

@@ -6,6 +6,7 @@ mod program;
 mod search;
 mod start;
 
+pub(super) use program::Budget;
 pub use program::StaticProgram;
 
 use faer::Mat;
@@ -18,14 +19,15 @@ use crate::program::Status;
 use crate::solver::{Choice, Settings};
 use descent::Descent;
 use evaluation::Point;
-use search::{golden_section, logistic};
+use search::logistic;
 
 const NAME: &str = "riccati-descent";
-pub(super) const GREATEST_GAMMA: f64 = 1.0 - 1e-9;
+const GREATEST_GAMMA: f64 = 1.0 - 1e-9;
 /// `auto` falls back on the program up to this many states and inputs together.
 const FALLBACK_LIMIT: usize = 80;
 /// The gain is found to these multiples of the tolerance, until the check passes.
 const PRECISIONS: [f64; 2] = [1e-1, 1e-3];
+const TANGENT_LIMIT: usize = 20;
 /// A solver's point may lie just outside the constraints. It is brought inside by one of these shares.
 const EASINGS: [f64; 10] = [0.0, 1e-10, 1e-9, 1e-8, 5e-8, 2e-7, 1e-6, 1e-5, 1e-4, 1e-2];
 
@@ -97,51 +99,49 @@ fn by_descent(
 }
 
 fn by_program(problem: &RobustLqr, bound: Bound, settings: &Settings) -> Result<Synthesis, LqrError> {
-    let at = |gamma: Option<f64>| -> Result<Synthesis, LqrError> {
-        let program = gamma
-            .map_or_else(|| problem.static_program(None), |gamma| problem.static_program_at(bound, gamma));
-        let answer = program.model.solve_finely(settings)?;
-        let point = [&program.x, &program.z, &program.s].map(|variable| answer.candidate(variable).ok());
-        let design = match point {
-            [Some(x), Some(z), Some(s)] => recomputed(problem, bound, gamma, &x, &z, [s[(0, 0)], s[(1, 0)]]),
-            _ => None,
-        };
-        Ok(Synthesis::of_program(answer.outcome(), design, settings))
+    let at = |budget: Budget, bound: Bound| {
+        let program = problem.static_program_with(budget);
+        Synthesis::of_program(&program.model, settings, |answer| {
+            let [x, z, s, t] =
+                [&program.x, &program.z, &program.s, &program.t].map(|part| answer.candidate(part).ok());
+            recomputed(problem, bound, &x?, &z?, &(s? / t?[(0, 0)]))
+        })
     };
-    let tight = match bound {
-        Bound::Fixed(gamma) => return at(Some(gamma)),
-        Bound::Tight => return at(None),
-        Bound::Published => by_program(problem, Bound::Tight, settings)?,
+    let mut found = match bound {
+        Bound::Fixed(gamma) => return at(Budget::Fixed(gamma), bound),
+        Bound::Tight => return at(Budget::Tight, bound),
+        Bound::Published => at(Budget::Tight, Bound::Tight)?,
     };
-    // The published factor grows faster, so its best γ is below the tight bound's.
-    let Some(top) = tight.design.as_ref().map(|design| design.gamma.max(1e-9)) else { return Ok(tight) };
-    let (odds, mut failure) = ((top / (1.0 - top)).ln(), None);
-    let (best, _) =
-        golden_section(odds - 2.0 + top.ln()..odds + 0.01, 0.3 * settings.tolerance.sqrt(), |odds| match at(
-            Some(logistic(odds)),
-        ) {
-            Ok(found) => found.design.map_or(f64::INFINITY, |design| design.bound),
-            Err(error) => {
-                failure = Some(error);
-                f64::INFINITY
-            }
-        });
-    failure.map_or_else(|| at(Some(logistic(best))), Err)
+    // The best tangent is the one at the γ of its own optimum. The secant method seeks it, in log odds.
+    let odds =
+        |found: &Synthesis| found.design.as_ref().map(|design| (design.gamma / (1.0 - design.gamma)).ln());
+    let (Some(mut guess), mut last) = (odds(&found), None::<(f64, f64)>) else { return Ok(found) };
+    for _ in 0..TANGENT_LIMIT {
+        found = at(Budget::Tangent(logistic(guess)), bound)?;
+        let Some(own) = odds(&found) else { break };
+        let (miss, gamma) = (own - guess, logistic(guess));
+        if gamma * miss * miss <= 0.02 * settings.tolerance {
+            return Ok(found);
+        }
+        let stretch = last
+            .replace((guess, miss))
+            .map_or(1.0, |(before, its_miss)| (guess - before) / (its_miss - miss));
+        guess += miss * if stretch.is_finite() { stretch.clamp(0.5, 4.0) } else { 1.0 };
+    }
+    Ok(Synthesis { status: settings.verdict(false), ..found })
 }
 
-/// The gain of a point of the program, with the least bound that its multipliers prove.
-fn recomputed(
-    problem: &RobustLqr,
-    bound: Bound,
-    gamma: Option<f64>,
-    x: &Mat<f64>,
-    z: &Mat<f64>,
-    s: [f64; 2],
-) -> Option<Design> {
-    let (k, s) =
-        (solve_semidefinite(x, &z.transpose().to_owned()).transpose().to_owned(), s.map(|s| s.max(1e-14)));
-    let (total, shares) = (s[0] + s[1], s.map(|own| own / (s[0] + s[1])));
-    let odds = gamma.map_or(total, |gamma| gamma * gamma / (1.0 - gamma * gamma));
+/// The gain of a point of the program, with the least bound that its multipliers s/t prove.
+fn recomputed(problem: &RobustLqr, bound: Bound, x: &Mat<f64>, z: &Mat<f64>, s: &Mat<f64>) -> Option<Design> {
+    let (k, s) = (
+        solve_semidefinite(x, &z.transpose().to_owned()).transpose().to_owned(),
+        [0, 1].map(|i| s[(i, 0)].max(1e-20)),
+    );
+    let (budget, shares) = (
+        if let Bound::Fixed(gamma) = bound { gamma * gamma } else { s[0] + s[1] },
+        s.map(|own| own / (s[0] + s[1])),
+    );
+    let odds = budget / (1.0 - budget);
     let eased = |easing: f64| {
         let gamma = (1.0 + (odds * (1.0 + easing)).recip()).sqrt().recip();
         Some(problem.evaluate(Point { k: k.clone(), gamma, shares })?.design(bound))
