@@ -1,7 +1,8 @@
 //! Proofs that the Riccati equation has no stabilising solution: a mode that is not stable and that no input
 //! reaches, or one on the unit circle that costs nothing.
 
-use faer::{Mat, c64};
+use faer::linalg::solvers::Solve;
+use faer::{ColRef, Mat, Scale, c64};
 use rand::RngExt;
 
 use super::Solution;
@@ -46,15 +47,23 @@ fn hidden_mode(a: &Mat<f64>, b: &Mat<f64>, allowed: impl Fn(f64) -> f64) -> Opti
     let (mut rng, size) = (stream(0, 0), a.norm_l2().max(1.0));
     let feedback =
         Mat::from_fn(b.ncols(), a.nrows(), |_, _| rng.random_range(-1.0..1.0) * size / a.nrows() as f64);
-    let eigen = (a + &unit * feedback).transpose().eigen().ok()?;
     let complex =
         |real: &Mat<f64>| Mat::from_fn(real.ncols(), real.nrows(), |i, j| c64::new(real[(j, i)], 0.0));
-    let (vectors, values) = (eigen.U(), eigen.S().column_vector());
-    let (moved, reached) = (complex(a) * vectors, complex(&unit) * vectors);
-    let proofs = (0..a.nrows()).filter(|&k| values[k].norm() > 0.5).map(|k| {
-        let (mode, w) = (values[k] * (allowed(values[k].norm()) / values[k].norm()), vectors.col(k));
-        let drift = (moved.col(k) - faer::Scale(mode) * w).norm_l2() / size;
-        (mode, largest([drift, reached.col(k).norm_max()]) / w.norm_l2())
-    });
-    proofs.filter(|proof| proof.1 <= RESIDUAL).min_by(|one, other| one.1.total_cmp(&other.1))
+    let (fed_back, own, inputs) = (a + &unit * feedback, complex(a), complex(&unit));
+    let residual = |mode: c64, w: ColRef<'_, c64>| {
+        largest([(&own * w - Scale(mode) * w).norm_l2() / size, (&inputs * w).norm_max()]) / w.norm_l2()
+    };
+    let eigen = fed_back.transpose().eigen().ok()?;
+    let modes =
+        eigen.S().column_vector().iter().zip(eigen.U().col_iter()).filter(|(value, _)| value.norm() > 0.5);
+    let proofs = modes
+        .map(|(value, w)| (value * (allowed(value.norm()) / value.norm()), w))
+        .map(|(mode, w)| (mode, w, residual(mode, w)));
+    let (mode, w, first) = proofs.min_by(|one, other| one.2.total_cmp(&other.2))?;
+    // A repeated mode's eigenvector has only some of its digits, and inverse iteration finds the rest.
+    let shifted =
+        complex(&fed_back) - Scale(mode * (1.0 + f64::EPSILON)) * Mat::<c64>::identity(a.nrows(), a.nrows());
+    let factor = shifted.partial_piv_lu();
+    let refined = residual(mode, factor.solve(factor.solve_adjoint(w)).as_ref());
+    Some((mode, first.min(refined))).filter(|proof| proof.1 <= RESIDUAL)
 }
