@@ -5,6 +5,7 @@
 //! | State an LP, QP or SDP as a paper does | [`Model`] |
 //! | Solve a Markov decision process | [`mdp`] |
 //! | Design a regulator, from a model or from data | [`lqr`], [`sim`] |
+//! | Learn a policy from transitions | [`learn`], [`basis`] |
 //! | Solve a file, as the command line does | [`problem::Problem`] |
 //! | Pin an answer in a test | [`snapshot`] |
 //! | Hand over conic data, or add a solver | [`program`], [`solver`] |
@@ -12,10 +13,12 @@
 //! `optimal`, `infeasible` and `unbounded` are said only after a [check](program::Check) on your own
 //! data. Anything else is [`Status::Unverified`].
 
+pub mod approx;
 pub mod basis;
 #[cfg(feature = "cli")]
 pub mod cli;
 pub mod format;
+pub mod learn;
 pub mod linalg;
 pub mod lqr;
 pub mod mdp;
@@ -30,7 +33,7 @@ pub mod solver;
 pub use model::{Expr, Model};
 pub use program::Status;
 pub use solver::Settings;
-pub use {faer, sprs};
+pub use {faer, rand, sprs};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

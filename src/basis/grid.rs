@@ -68,6 +68,10 @@ impl Basis for Bins {
         1
     }
 
+    fn is_partition(&self) -> bool {
+        true
+    }
+
     fn evaluate(&self, point: &[f64], emit: &mut dyn FnMut(usize, f64)) {
         let cell =
             |axis: usize, count: usize| ((self.0.share(axis, point) * count as f64) as usize).min(count - 1);
@@ -106,6 +110,10 @@ impl Basis for Hats {
         1 << self.dimension()
     }
 
+    fn is_partition(&self) -> bool {
+        true
+    }
+
     fn evaluate(&self, point: &[f64], emit: &mut dyn FnMut(usize, f64)) {
         let factors = |axis: usize| {
             let cells = self.0.points[axis] - 1;
@@ -140,6 +148,10 @@ impl Basis for Radial {
 
     fn size(&self) -> usize {
         self.grid.size()
+    }
+
+    fn is_partition(&self) -> bool {
+        true
     }
 
     fn evaluate(&self, point: &[f64], emit: &mut dyn FnMut(usize, f64)) {

@@ -15,10 +15,12 @@
 mod features;
 mod grid;
 mod polynomial;
+mod table;
 
 pub use features::Features;
 pub use grid::{Bins, Grid, Hats, Radial};
 pub use polynomial::Polynomial;
+pub use table::{Identity, Tabular};
 
 use faer::{Mat, MatRef};
 
@@ -40,6 +42,16 @@ pub trait Basis: Send + Sync {
     /// The most features that are not zero at one point.
     fn support(&self) -> usize {
         self.size()
+    }
+
+    /// Whether the features are never negative, and sum to 1 at every point.
+    fn is_partition(&self) -> bool {
+        false
+    }
+
+    /// Whether they are never negative.
+    fn is_nonnegative(&self) -> bool {
+        self.is_partition()
     }
 
     /// Calls `emit(feature, value)` for each feature that is not zero at a point.
@@ -82,6 +94,14 @@ pub enum BasisError {
         /// The number given.
         found: usize,
         /// The number needed.
+        expected: usize,
+    },
+    /// A matrix of features has the wrong height.
+    #[error("there are {found} rows, but {expected} are needed")]
+    Rows {
+        /// The rows given.
+        found: usize,
+        /// The number of points.
         expected: usize,
     },
     /// A range is empty or not finite.

@@ -39,6 +39,7 @@ mod criterion;
 mod discounted;
 mod draft;
 mod dynamics;
+mod environment;
 mod error;
 mod evaluation;
 mod graph;

@@ -2,6 +2,8 @@
 
 use faer::MatRef;
 
+use crate::program::Sense;
+
 /// What a step gives beside its next state.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Outcome {
@@ -11,6 +13,33 @@ pub struct Outcome {
     pub terminated: bool,
     /// Whether the episode was cut off here, though the run would go on.
     pub truncated: bool,
+}
+
+/// One row of a table.
+#[derive(Clone, Copy, Debug)]
+pub struct Step<'a> {
+    /// The state.
+    pub x: &'a [f64],
+    /// The input.
+    pub u: &'a [f64],
+    /// The next state.
+    pub next_x: &'a [f64],
+    /// The cost and the flags.
+    pub outcome: Outcome,
+}
+
+impl<'a> Step<'a> {
+    /// The next state, unless the run has terminated.
+    #[inline]
+    pub fn onward(&self) -> Option<&'a [f64]> {
+        (!self.outcome.terminated).then_some(self.next_x)
+    }
+
+    /// The cost, or 0 if there is none.
+    #[inline]
+    pub fn cost(&self) -> f64 {
+        self.outcome.cost.unwrap_or(0.0)
+    }
 }
 
 /// Steps (x, u, next x), episode after episode.
@@ -25,13 +54,15 @@ pub struct Transitions {
     pub state_names: Option<Vec<String>>,
     /// Likewise for actions.
     pub action_names: Option<Vec<String>>,
+    /// `Maximize` if the costs were given as rewards.
+    pub sense: Sense,
 }
 
 impl Transitions {
     /// An empty table for states and inputs with this many entries.
     pub fn new(states: usize, inputs: usize) -> Self {
-        let (x, u, next_x, outcomes, state_names, action_names) = Default::default();
-        Self { sizes: (states, inputs), x, u, next_x, outcomes, state_names, action_names }
+        let (x, u, next_x, outcomes, state_names, action_names, sense) = Default::default();
+        Self { sizes: (states, inputs), x, u, next_x, outcomes, state_names, action_names, sense }
     }
 
     /// Adds a step. Panics if a size is not the table's.
@@ -64,6 +95,45 @@ impl Transitions {
     /// Whether there are no steps.
     pub fn is_empty(&self) -> bool {
         self.outcomes.is_empty()
+    }
+
+    /// One step. Panics if there is no such row.
+    #[inline]
+    pub fn step(&self, row: usize) -> Step<'_> {
+        let (n, m) = self.sizes;
+        Step {
+            x: &self.x[row * n..][..n],
+            u: &self.u[row * m..][..m],
+            next_x: &self.next_x[row * n..][..n],
+            outcome: self.outcomes[row],
+        }
+    }
+
+    /// All steps.
+    pub fn steps(&self) -> impl ExactSizeIterator<Item = Step<'_>> {
+        (0..self.len()).map(|row| self.step(row))
+    }
+
+    /// Whether there is such a row, and it goes on with the episode of the one before it.
+    pub fn continues(&self, row: usize) -> bool {
+        (1..self.len()).contains(&row)
+            && !self.outcomes[row - 1].truncated
+            && self.step(row - 1).onward() == Some(self.step(row).x)
+    }
+
+    /// The same table with each step's state, input, next state and outcome changed, to these sizes.
+    pub fn map(
+        &self,
+        states: usize,
+        inputs: usize,
+        mut change: impl FnMut(usize, Step<'_>) -> ([Vec<f64>; 3], Outcome),
+    ) -> Self {
+        let mut changed = Self { sense: self.sense, ..Self::new(states, inputs) };
+        for (row, step) in self.steps().enumerate() {
+            let ([x, u, next_x], outcome) = change(row, step);
+            changed.push(&x, &u, &next_x, outcome);
+        }
+        changed
     }
 
     /// The states, a row for each step.

@@ -3,6 +3,7 @@
 use super::{Columns, Rows};
 use crate::format::InputError;
 use crate::format::arrays::{Archive, Array};
+use crate::program::Sense;
 use crate::sim::{Outcome, Transitions};
 
 /// An array as episodes × steps × entries.
@@ -113,5 +114,9 @@ pub(super) fn read(archive: &mut Archive, given: &Columns) -> Result<Transitions
             (has_episodes || label.is_some()).then(|| numbers.insert_full((run, label.map(f64::to_bits))).0),
         );
     }
-    rows.paired().map_err(|(row, part)| archive.error(format!("row {row}: {part} is missing or not finite")))
+    let mut log = rows
+        .paired()
+        .map_err(|(row, part)| archive.error(format!("row {row}: {part} is missing or not finite")))?;
+    log.sense = if sign < 0.0 { Sense::Maximize } else { Sense::Minimize };
+    Ok(log)
 }

@@ -5,6 +5,7 @@ use indexmap::IndexSet;
 use super::{Columns, Rows};
 use crate::format::table::{Table, simplified};
 use crate::format::{InputError, Text, unknown};
+use crate::program::Sense;
 use crate::sim::{Outcome, Transitions};
 
 const STATE: [&str; 2] = ["x", "state"];
@@ -185,5 +186,7 @@ pub fn from_table(
         text.error_at(offsets[row], format!("the data are ragged: {part} is missing or not finite"))
     })?;
     (log.state_names, log.action_names) = (state_names.map(Vec::from_iter), action_names.map(Vec::from_iter));
+    log.sense =
+        if layout.cost.is_some_and(|(_, sign)| sign < 0.0) { Sense::Maximize } else { Sense::Minimize };
     if log.is_empty() { Err(text.error("there are no transitions")) } else { Ok(log) }
 }

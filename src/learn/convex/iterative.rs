@@ -1,0 +1,114 @@
+//! Convex Q by primal-dual iteration over batches, the "Version 1.0" of Mehta and Meyn:
+//!
+//! ```text
+//! wₙ₊₁ = argmin  −⟨μ, J⟩ + κ·mean(𝓔²) − λₙ'z(w) + ‖w − wₙ‖²/(2α),      λₙ₊₁ = [λₙ − αz(2wₙ₊₁ − wₙ)]₊
+//! ```
+//!
+//! The dual step looks ahead, as Chambolle and Pock's does. With z(wₙ), as first printed, it cycles at small κ.
+
+use std::ops::Range;
+
+use sprs::CsMat;
+
+use super::moments::Moments;
+use super::{Convex, Rows};
+use crate::approx::{ProximalStep, StepSize};
+use crate::learn::{LearnError, Learned, Plan, QLearning};
+use crate::linalg::outer::add_sparse_product;
+use crate::linalg::{add_scaled, dot};
+use crate::model::ModelError;
+use crate::program::Status;
+use crate::solver::Settings;
+
+const NAME: &str = "primal-dual";
+const STEPS: usize = 2000;
+/// α is this share of 1/‖G‖₂.
+const CAUTION: f64 = 0.9;
+/// With batches, α halves within this many steps.
+const DELAY: f64 = 1000.0;
+const POWER_STEPS: usize = 60;
+
+fn spectral_norm(g: &CsMat<f64>) -> f64 {
+    let (mut x, mut size): (Vec<f64>, _) = ((0..g.cols()).map(|k| 1.0 + (k as f64).sin()).collect(), 0.0);
+    for _ in 0..POWER_STEPS {
+        let (mut y, length) = (vec![0.0; g.rows()], dot(&x, &x).sqrt().max(f64::MIN_POSITIVE));
+        add_sparse_product(&mut y, length.recip(), g.view(), &x);
+        (size, x) = (dot(&y, &y).sqrt(), vec![0.0; g.cols()]);
+        add_sparse_product(&mut x, 1.0, g.transpose_view(), &y);
+    }
+    size
+}
+
+impl QLearning<'_> {
+    /// Runs the iteration, on lumped or Galerkin rows. A named solver gets each step's QP.
+    pub fn convex_iterative(
+        &self,
+        method: &Convex,
+        plan: &Plan,
+        settings: &Settings,
+    ) -> Result<Learned, LearnError> {
+        settings.validate().map_err(ModelError::from)?;
+        let ((problem, rows), samples) = (self.prepared(method)?, self.log.len());
+        LearnError::require(
+            rows != Rows::PerSample && method.cap.is_none(),
+            "the iteration",
+            "on lumped or Galerkin rows, without a cap",
+        )?;
+        let whole = problem.moments(method, rows, 0..samples);
+        let (d, width) = (whole.mu.len(), whole.g.cols());
+        let mut w = plan.start(d)?;
+        w.resize(width, 0.0);
+
+        // w grows with the costs and λ does not, so an automatic step is longer for one and shorter for the other.
+        let automatic = || {
+            (
+                CAUTION / spectral_norm(&whole.g).max(1e-100),
+                Some(self.largest_cost).filter(|&cost| cost > 0.0).unwrap_or(1.0),
+            )
+        };
+        let (alpha, balance) = plan.step_size.map_or_else(automatic, |alpha| (alpha, 1.0));
+        let step = if plan.rows(0, samples).is_some() {
+            StepSize::decaying(alpha, DELAY, 1.0)
+        } else {
+            StepSize::constant(alpha)
+        };
+        let proximal = |moments: &Moments, alpha: f64| {
+            let p = moments.square.as_ref().map_or(CsMat::zero((width, width)), |(gram, ..)| {
+                gram.map(|entry| 2.0 * method.kappa * entry)
+            });
+            ProximalStep::new(p, balance * alpha, d)
+        };
+        let (mut program, mut lambda) = (proximal(&whole, alpha), vec![0.0; whole.h.len()]);
+        let update = |steps: Range<usize>, w: &mut [f64]| {
+            let (alpha, batch) = (
+                step.at(steps.start),
+                plan.rows(steps.start, samples).map(|batch| problem.moments(method, rows, batch)),
+            );
+            batch.iter().for_each(|batch| program = proximal(batch, alpha));
+            let (moments, mut g, mut ahead) =
+                (batch.as_ref().unwrap_or(&whole), vec![0.0; width], w.to_vec());
+            add_scaled(&mut g[..d], -1.0, method.mu(&whole));
+            moments.square.iter().for_each(|(_, pull, _)| add_scaled(&mut g, -2.0 * method.kappa, pull));
+            add_sparse_product(&mut g, 1.0, moments.g.transpose_view(), &lambda);
+            program.take(&g, w, settings)?;
+            ahead.iter_mut().zip(&*w).for_each(|(old, new)| *old = 2.0 * new - *old);
+            lambda
+                .iter_mut()
+                .zip(moments.slacks(&ahead))
+                .for_each(|(lambda, z)| *lambda = (*lambda - alpha / balance * z).max(0.0));
+            Ok::<(), ModelError>(())
+        };
+        let observe = |w: &[f64]| {
+            problem.observe(&whole.q_weights(w, problem.architecture.width()), |k| whole.census.is_seen(k))
+        };
+        let run = problem.looping(NAME, plan, STEPS, plan.rows(0, samples).is_some()).run(
+            w,
+            &settings.monitor,
+            update,
+            observe,
+        )?;
+        let w = Some(&run.theta[..]).filter(|_| run.status != Status::Diverged);
+        let learned = problem.of_weights(run.status, w, method, &whole, NAME);
+        Ok(Learned { iterations: run.curve.last().map_or(0, |last| last.0), curve: run.curve, ..learned })
+    }
+}

@@ -1,0 +1,52 @@
+//! A decision process as an environment. States and actions are their numbers, and a step pays its pair's expected cost.
+
+use std::sync::Arc;
+
+use rand::RngExt;
+
+use super::Mdp;
+use crate::sim::{Environment, Outcome, Rng};
+
+impl Mdp {
+    /// The pair of a state that takes one of the [`actions`](Self::actions), if it has one.
+    pub fn pair(&self, state: usize, action: usize) -> Option<usize> {
+        (state < self.states().count())
+            .then(|| self.pairs(state).find(|&pair| self.action_index(state, pair) == action))?
+    }
+}
+
+/// An episode begins in any state that is not terminal, all alike. An action that a state lacks cuts it off.
+impl Environment for Arc<Mdp> {
+    fn sizes(&self) -> (usize, usize) {
+        (1, 1)
+    }
+
+    fn reset(&mut self, rng: &mut Rng, state: &mut [f64]) {
+        let mut draws = std::iter::repeat_with(|| rng.random_range(0..self.states().count()));
+        state[0] = draws.find(|&state| !self.pairs(state).is_empty()).unwrap_or(0) as f64;
+    }
+
+    fn allows(&self, state: &[f64], input: &[f64]) -> bool {
+        self.pair(state[0] as usize, input[0] as usize).is_some()
+    }
+
+    fn step(&mut self, state: &[f64], input: &[f64], rng: &mut Rng, next: &mut [f64]) -> Outcome {
+        next[0] = state[0];
+        let Some(pair) = self.pair(state[0] as usize, input[0] as usize) else {
+            return Outcome { cost: Some(0.0), terminated: false, truncated: true };
+        };
+        let mut left = rng.random::<f64>() - self.dynamics.ending(pair);
+        let passed = self.dynamics.outcomes(pair).take_while(|(_, chance)| {
+            let is_reached = left >= 0.0;
+            left -= chance;
+            is_reached
+        });
+        let successor = passed.last().map(|(successor, _)| successor);
+        next[0] = successor.map_or(state[0], |successor| successor as f64);
+        Outcome {
+            cost: Some(self.cost[pair]),
+            terminated: successor.is_none_or(|successor| self.pairs(successor).is_empty()),
+            truncated: false,
+        }
+    }
+}
