@@ -23,6 +23,8 @@ pub mod linalg;
 pub mod lqr;
 pub mod mdp;
 pub mod model;
+#[cfg(feature = "cli")]
+pub mod plot;
 pub mod problem;
 pub mod program;
 pub mod progress;

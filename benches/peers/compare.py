@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import choice
 import criteria
 import discounted
+import learning
 import limits
 import modeling
 import regulators
@@ -26,6 +27,9 @@ TABLES: dict[str, Callable[[Path, int, float], None]] = {
     "riccati": regulators.riccati,
     "static": regulators.static_gain,
     "response": regulators.finite_response,
+    "learning": learning.against_lp_solvers,
+    "logs": learning.long_logs,
+    "policies": learning.policies,
     "modeling": modeling.against_cvxpy,
     "lmi": semidefinite.control_lmis,
     "tall": tall.against_peers,

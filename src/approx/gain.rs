@@ -17,8 +17,12 @@ enum Kind {
     Scalar(StepSize),
     /// Each weight's visits so far.
     Visits(StepSize, Vec<f64>),
-    /// −A⁻¹.
-    Matrix(Mat<f64>),
+    /// −A⁻¹ is `scale` times the matrix, where A is the sum of ζ∇𝓔' with the latest at weight 1.
+    Matrix {
+        inverse: Mat<f64>,
+        scale: f64,
+        power: f64,
+    },
 }
 
 impl Gain {
@@ -32,9 +36,10 @@ impl Gain {
         Self(Kind::Visits(step, vec![0.0; size]))
     }
 
-    /// −A⁻¹, where A is −ridge·I plus the sum of ζ∇𝓔'. For a fixed policy, θ is then LSTD's at every step.
-    pub fn matrix(ridge: f64, size: usize) -> Self {
-        Self(Kind::Matrix(ridge.recip() * Mat::<f64>::identity(size, size)))
+    /// −Â⁻¹/n^power, where Â follows ζ∇𝓔' from −ridge·I by steps of 1/n^power. With the power 1 and a fixed policy, θ is
+    /// LSTD's at every step. A lower one forgets old policies, as Zap Q-learning does.
+    pub fn matrix(ridge: f64, power: f64, size: usize) -> Self {
+        Self(Kind::Matrix { inverse: ridge.recip() * Mat::<f64>::identity(size, size), scale: 1.0, power })
     }
 
     /// Takes the step with this number. The vectors are places with their entries: ζ, the features that were visited, and ∇𝓔.
@@ -58,16 +63,20 @@ impl Gain {
                 });
                 visited.iter().for_each(|&(k, entry)| visits[k] += entry * entry);
             }
-            Kind::Matrix(gain) => {
-                let (mut column, size) = (vec![0.0; theta.len()], theta.len());
-                zeta.iter().for_each(|&(k, entry)| add_scaled(&mut column, entry, gain.col_as_slice(k)));
-                let row =
-                    Col::from_fn(size, |j| slope.iter().map(|&(k, entry)| entry * gain[(k, j)]).sum::<f64>());
+            Kind::Matrix { inverse, scale, power } => {
+                let (count, size) = ((number + 2) as f64, theta.len());
+                *scale *= (count - 1.0).powf(*power) / (count.powf(*power) - 1.0);
+                let mut column = vec![0.0; size];
+                zeta.iter()
+                    .for_each(|&(k, entry)| add_scaled(&mut column, *scale * entry, inverse.col_as_slice(k)));
+                let row = Col::from_fn(size, |j| {
+                    slope.iter().map(|&(k, entry)| entry * inverse[(k, j)]).sum::<f64>()
+                });
                 // Sherman and Morrison's formula.
                 let factor = (1.0 - slope.iter().map(|&(k, entry)| entry * column[k]).sum::<f64>()).recip();
                 (0..size)
                     .filter(|&j| row[j] != 0.0)
-                    .for_each(|j| add_scaled(gain.col_as_slice_mut(j), factor * row[j], &column));
+                    .for_each(|j| add_scaled(inverse.col_as_slice_mut(j), factor * row[j], &column));
                 add_scaled(theta, factor * error, &column);
             }
         }

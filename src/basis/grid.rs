@@ -95,6 +95,43 @@ impl Hats {
     pub fn new(grid: Grid) -> Result<Self, BasisError> {
         grid.with_at_least(2).map(Self)
     }
+
+    /// The node at or below a coordinate, and how far it is on the way to the next.
+    #[inline(always)]
+    fn cell(&self, axis: usize, point: &[f64]) -> (usize, f64) {
+        let cells = (self.0.points[axis] - 1) as u32;
+        let place = self.0.share(axis, point).clamp(0.0, 1.0) * f64::from(cells);
+        let left = (place as u32).min(cells - 1);
+        (left as usize, place - f64::from(left))
+    }
+
+    /// Emits the corners along the coordinates from `axis` on. The last two are written out, as learners spend their time here.
+    fn corners(
+        &self,
+        axis: usize,
+        index: usize,
+        weight: f64,
+        point: &[f64],
+        emit: &mut dyn FnMut(usize, f64),
+    ) {
+        let Some(points) = self.0.points.get(axis) else { return emit(index, weight) };
+        let (left, share) = self.cell(axis, point);
+        let sides =
+            [(index * points + left, weight * (1.0 - share)), (index * points + left + 1, weight * share)];
+        let last =
+            (axis + 2 == self.0.points.len()).then(|| (self.0.points[axis + 1], self.cell(axis + 1, point)));
+        for (index, weight) in sides.into_iter().filter(|side| side.1 != 0.0) {
+            let Some((points, (left, share))) = last else {
+                self.corners(axis + 1, index, weight, point, emit);
+                continue;
+            };
+            for (node, factor) in
+                [(left, 1.0 - share), (left + 1, share)].into_iter().filter(|side| side.1 != 0.0)
+            {
+                emit(index * points + node, weight * factor);
+            }
+        }
+    }
 }
 
 impl Basis for Hats {
@@ -115,13 +152,7 @@ impl Basis for Hats {
     }
 
     fn evaluate(&self, point: &[f64], emit: &mut dyn FnMut(usize, f64)) {
-        let factors = |axis: usize| {
-            let cells = self.0.points[axis] - 1;
-            let place = self.0.share(axis, point).clamp(0.0, 1.0) * cells as f64;
-            let left = (place as usize).min(cells - 1);
-            [(left, (left + 1) as f64 - place), (left + 1, place - left as f64)].into_iter()
-        };
-        self.0.products(0, (0, 1.0), &factors, emit);
+        self.corners(0, 0, 1.0, point, emit);
     }
 }
 

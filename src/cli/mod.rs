@@ -28,7 +28,7 @@ const THREAD_LIMIT: usize = 1024;
 #[command(
     name = "bellcone",
     version,
-    after_help = "Exit codes: 0 optimal, 1 infeasible or unbounded (check: a difference), 2 bad input, 3 unverified."
+    after_help = "Exit codes: 0 optimal or finished, 1 infeasible or unbounded (check: a difference), 2 bad input, 3 unverified or diverged."
 )]
 struct Arguments {
     #[command(subcommand)]

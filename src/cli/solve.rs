@@ -10,8 +10,11 @@ use clap::Args;
 use super::output::{Destination, print};
 use super::watch::watched;
 use super::{Failure, SolverOptions, summary};
+use crate::format::InputError;
 use crate::problem::{Problem, Report, Seconds};
 use crate::program::Status;
+
+const PLOTTED: [&str; 3] = ["mdp", "adaptive_lqr", "q_learning"];
 
 #[derive(Args)]
 pub(super) struct Solve {
@@ -23,6 +26,9 @@ pub(super) struct Solve {
     /// Also write the JSON result to this file
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Draw the result of an MDP or of a learner in this SVG file
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
     #[command(flatten)]
     options: SolverOptions,
 }
@@ -30,12 +36,29 @@ pub(super) struct Solve {
 impl Solve {
     pub fn run(self) -> Result<u8, Failure> {
         let destination = self.output.as_deref().map(Destination::new).transpose()?;
+        let plot = self.plot.as_deref().map(Destination::new).transpose()?;
+        if let Some(path) = self.plot.as_ref().filter(|path| {
+            !path.extension().is_some_and(|end| end.eq_ignore_ascii_case("svg")) || self.plot == self.output
+        }) {
+            return Err(
+                InputError::new(path, "a plot needs a file of its own, whose name ends in .svg").into()
+            );
+        }
         let (start, read) = (Instant::now(), Arc::new(OnceLock::new()));
         let job = {
-            let (destination, read) = (destination.clone(), Arc::clone(&read));
+            let (destination, plot, read) = (destination.clone(), plot.clone(), Arc::clone(&read));
             move |settings| {
                 let problem = Problem::read(&self.file)?;
-                destination.iter().try_for_each(|destination| destination.spare(problem.files()))?;
+                destination
+                    .iter()
+                    .chain(&plot)
+                    .try_for_each(|destination| destination.spare(problem.files()))?;
+                if plot.is_some() && !PLOTTED.contains(&problem.kind()) {
+                    return Err(InputError::new(
+                        &self.file,
+                        format!("--plot draws the kinds {}", PLOTTED.join(", ")),
+                    ));
+                }
                 read.get_or_init(|| (problem.kind(), start.elapsed().as_secs_f64()));
                 problem.solve(&settings)
             }
@@ -60,6 +83,11 @@ impl Solve {
         let saved = destination.map(|destination| destination.write(write_json)).transpose();
         print(|out| if self.json { write_json(out) } else { summary::write(out, &report) })?;
         saved?;
+        if let Some(plot) = plot.filter(|_| read.get().is_some()) {
+            let svg = crate::plot::svg(&report.plot())
+                .map_err(|error| Failure::System(format!("cannot draw the plot: {error}")))?;
+            plot.write(|out| out.write_all(svg.as_bytes()))?;
+        }
         Ok(match report.status {
             Status::Optimal | Status::Finished => 0,
             Status::Infeasible | Status::Unbounded => 1,

@@ -72,7 +72,7 @@ fn name(text: &str) -> String {
 
 fn length(field: &Field) -> usize {
     match field {
-        Field::Number(_) => 1,
+        Field::Number(_) | Field::Count(_) | Field::Text(_) => 1,
         Field::Numbers(numbers) => numbers.len(),
         Field::Matrix(matrix) => matrix.nrows(),
         Field::Names(names) => names.count(),
@@ -86,6 +86,8 @@ fn length(field: &Field) -> usize {
 fn entry(field: &Field, index: usize) -> String {
     match field {
         Field::Number(value) => number(*value),
+        Field::Count(count) => count.to_string(),
+        Field::Text(text) => name(text),
         Field::Numbers(numbers) => number(numbers[index]),
         Field::Matrix(matrix) => {
             cells(&Field::Numbers(matrix.row(index).iter().copied().collect())).join(" ")
@@ -94,6 +96,7 @@ fn entry(field: &Field, index: usize) -> String {
         Field::Choices { names, chosen } => {
             chosen[index].map_or("-".to_owned(), |chosen| name(&names.name(chosen as usize)))
         }
+        Field::List(fields) if matches!(fields[index], Field::Count(_)) => entry(&fields[index], 0),
         Field::List(fields) => format!("[{}]", cells(&fields[index]).join(", ")),
         Field::Sequence(sequence) => {
             sequence.items().nth(index).map_or(String::new(), |item| cells(&item).join(", "))
@@ -118,9 +121,9 @@ fn labelled(label: &str, field: &Field) -> Vec<Vec<String>> {
             matrix.row_iter().map(|row| row.iter().copied().map(number).collect()).collect()
         }
         Field::List(_) | Field::Sequence(_) => {
-            vec![vec![format!("{} in all; --json or --output gives them", length(field))]]
+            vec![vec![format!("{} in all", length(field))]]
         }
-        Field::Names(_) => vec![vec![cells(field).join(", ")]],
+        Field::Names(_) | Field::Map(_) => vec![vec![cells(field).join(", ")]],
         _ => vec![cells(field)],
     };
     for (index, row) in rows.iter_mut().enumerate() {

@@ -1,7 +1,7 @@
 //! DQN with a linear architecture, in which each step is a QP:
 //!
 //! ```text
-//! θₙ₊₁ = argmin  mean (−Q^θ(x, u) + c + γ min Q^θₙ(x′, ·))² + ‖θ − θₙ‖²/α
+//! θₙ₊₁ = argmin  mean (−Q^θ(x, u) + c + γ min Q^θₙ(x′, ·))² + ‖θ − θₙ‖²/(2α)
 //! ```
 //!
 //! Its fixed points are those of Q(0), and for small α so is its path. It may diverge.
@@ -30,12 +30,13 @@ impl QLearning<'_> {
         let alpha = plan.step_size.unwrap_or(
             boldness * whole.diag().nnz().max(1) as f64 / whole.diag().data().iter().sum::<f64>().max(1e-100),
         );
-        let (mut program, scratch) = (ProximalStep::new(whole, alpha, size), &mut Scratch::default());
+        // The program is half of the one above.
+        let (mut program, scratch) = (ProximalStep::new(whole, 2.0 * alpha, size), &mut Scratch::default());
         let update = |steps: Range<usize>, theta: &mut [f64]| {
             let batch = plan.rows(steps.start, samples);
-            batch
-                .iter()
-                .for_each(|rows| program = ProximalStep::new(self.curvature(rows.clone()), alpha, size));
+            batch.iter().for_each(|rows| {
+                program = ProximalStep::new(self.curvature(rows.clone()), 2.0 * alpha, size)
+            });
             let (rows, mut g) = (batch.unwrap_or(0..samples), vec![0.0; size]);
             for step in rows.clone().map(|row| self.log.step(row % samples)) {
                 let target = step.cost()

@@ -25,7 +25,7 @@ pub struct QLearning<'a> {
 /// What a log leaves out.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Coverage {
-    /// The share of the Q-function's weights that have samples.
+    /// The share of the pairs of a feature and an action that have samples.
     pub share: f64,
     /// The features that runs reach, but from which no sample starts.
     pub uncovered: Vec<usize>,
@@ -64,6 +64,8 @@ pub(super) struct Census {
     pub mass: Vec<f64>,
     /// Of φ(x′), where the run goes on.
     reached: Vec<f64>,
+    /// The weights for each feature and action.
+    parts: usize,
     terminations: usize,
 }
 
@@ -72,6 +74,7 @@ impl Census {
         Self {
             mass: vec![0.0; architecture.size()],
             reached: vec![0.0; architecture.basis.size()],
+            parts: architecture.width() / architecture.basis.size().max(1),
             terminations: 0,
         }
     }
@@ -94,9 +97,15 @@ impl Census {
     }
 
     pub fn coverage(&self) -> Coverage {
+        let (d, pairs) = (self.reached.len(), 0..self.mass.len() / self.parts);
         Coverage {
-            share: (0..self.mass.len()).filter(|&weight| self.is_seen(weight)).count() as f64
-                / self.mass.len() as f64,
+            share: pairs
+                .clone()
+                .filter(|&pair| {
+                    (0..self.parts).any(|part| self.is_seen((pair / d * self.parts + part) * d + pair % d))
+                })
+                .count() as f64
+                / pairs.len() as f64,
             uncovered: (0..self.reached.len())
                 .filter(|&k| self.reached[k] > UNSEEN && !self.is_covered(k))
                 .collect(),
@@ -151,9 +160,15 @@ impl<'a> QLearning<'a> {
     }
 
     /// Visits the samples with these numbers, which wrap around.
-    pub(super) fn for_each_sample(&self, rows: std::ops::Range<usize>, mut visit: impl FnMut(&mut Sample)) {
+    pub(super) fn for_each_sample(
+        &self,
+        rows: impl Iterator<Item = usize>,
+        mut visit: impl FnMut(&mut Sample),
+    ) {
         let mut sample = Sample::default();
-        for step in rows.map(|row| self.log.step(row % self.log.len())) {
+        for step in
+            rows.map(|row| self.log.step(if row < self.log.len() { row } else { row % self.log.len() }))
+        {
             self.describe(&step, &mut sample.own);
             sample.next.clear();
             step.onward().into_iter().for_each(|next| self.architecture.phi(next, &mut sample.next));

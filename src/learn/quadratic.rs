@@ -139,24 +139,18 @@ impl<'a> Quadratic<'a> {
         Ok(Self { log, discount, units, fit, spread })
     }
 
-    /// The semidefinite program. Its equalities are multiplied by the inverse of the mean of ζζ'.
+    /// The semidefinite program, with its equalities solved for H.
     pub fn program(&self) -> QuadraticProgram {
         let (n, side, mut model) = (self.spread.nrows(), self.units.len(), Model::new());
-        let (p, h) = (model.symmetric("P", n), model.symmetric("H", side));
-        let packed = |matrix: &Expr, side: usize| {
-            matrix.vec().select(&triangle(side).map(|(i, j)| j * side + i).collect::<Vec<_>>())
-        };
-        let q = &h
-            + crate::block![
-                [&p, Expr::zeros(n, side - n)],
-                [Expr::zeros(side - n, n), Expr::zeros(side - n, side - n)]
-            ];
-        model.equal(
-            "galerkin",
-            packed(&q, side),
-            self.fit.get(.., 1..).to_owned() * packed(&p, n) + self.fit.col_as_slice(0),
-        );
-        model.psd("advantage", &h);
+        let p = model.symmetric("P", n);
+        let terms = self.fit.get(.., 1..).to_owned()
+            * p.vec().select(&triangle(n).map(|(i, j)| j * n + i).collect::<Vec<_>>())
+            + self.fit.col_as_slice(0);
+        let q = terms
+            .select(&(0..side * side).map(|k| svec::index(k % side, k / side)).collect::<Vec<_>>())
+            .reshape(side, side);
+        let state = Mat::<f64>::identity(n, side);
+        model.psd("advantage", q - state.transpose() * &p * &state);
         model.maximize(p.dot(&self.spread));
         QuadraticProgram { model, riccati: p }
     }

@@ -19,10 +19,12 @@ use crate::solver::Settings;
 const NAME: &str = "temporal-difference";
 /// By default a run makes this many passes over the log, and at least this many steps.
 const PASSES: usize = 10;
-const FEWEST_STEPS: usize = 500_000;
-/// Steps fall with this power, once a weight has had this many visits or the log this many passes.
+const FEWEST_STEPS: usize = 2_000_000;
+/// Steps fall with this power, once a weight has had this many visits.
 const DECAY: f64 = 0.6;
 const DELAY: f64 = 10.0;
+/// Under the greedy policy, which changes, a matrix gain follows by steps of this power.
+const FORGETTING: f64 = 0.85;
 /// Entries of a trace below this are dropped.
 const FADED: f64 = 1e-9;
 
@@ -262,7 +264,7 @@ impl QLearning<'_> {
                 });
                 Gain::scalar(StepSize::decaying(
                     plan.step_size.unwrap_or(0.5 * (1.0 - 0.9 * method.lambda) / longest),
-                    DELAY * samples as f64,
+                    10.0 * DELAY * size as f64,
                     DECAY,
                 ))
             }
@@ -270,18 +272,24 @@ impl QLearning<'_> {
                 return Err(LearnError::TooLarge("weights for a matrix gain", MATRIX_GAIN_LIMIT));
             }
             GainKind::Matrix(ridge) => {
-                LearnError::require(ridge > 0.0 && ridge.is_normal(), "the ridge", "positive")
-                    .map(|()| Gain::matrix(ridge, size))?
+                LearnError::require(ridge > 0.0 && ridge.is_normal(), "the ridge", "positive").map(|()| {
+                    Gain::matrix(ridge, if method.target == Target::Greedy { FORGETTING } else { 1.0 }, size)
+                })?
             }
         };
         let is_matrix = matches!(method.gain, GainKind::Matrix(_));
         // A matrix gain needs few passes, and each of its steps takes the square of the weights.
         let fewest = if is_matrix {
-            FEWEST_STEPS.min(2_000_000_000 / (size * size)).max(samples)
+            (FEWEST_STEPS / 4).min(2_000_000_000 / (size * size)).max(samples)
         } else {
             FEWEST_STEPS.max(PASSES * samples)
         };
-        let plan = self.looping(NAME, plan, fewest.next_multiple_of(samples), !is_matrix);
+        let plan = self.looping(
+            NAME,
+            plan,
+            fewest.next_multiple_of(samples),
+            !is_matrix || method.target == Target::Greedy,
+        );
         // Averaging at a fixed place in the log would keep that place's bias.
         let stride = (size / 4).max(plan.steps / 20_000).min(plan.steps / 100 + 1);
         let stride = (stride.max(1)..).find(|&stride| gcd(stride, samples) == 1).unwrap_or(1);

@@ -45,7 +45,10 @@ pub use error::LqrError;
 pub use identification::{Bootstrap, Fit, Flaw};
 pub use program::LqrProgram;
 pub use regulator::{Lqr, Solution};
-pub use robust::{Bound, Design, Radii, ResponseProgram, RobustLqr, StaticProgram, Structure, Synthesis};
+pub use robust::{
+    Bound, Design, Radii, ResponseProgram, RobustLqr, STATIC_FALLBACK_LIMIT, StaticProgram, Structure,
+    Synthesis,
+};
 pub use weights::Weights;
 
 /// The most states, and the most inputs.

@@ -10,7 +10,7 @@ use super::{Solution, Weights, obstruction};
 use crate::linalg::doubling::{self, add_symmetric_product, stein};
 use crate::linalg::relative;
 use crate::linalg::small::{eye, shifted, solve_semidefinite, symmetrised, trace};
-use crate::program::{Certificate, Status};
+use crate::program::{Certificate, Reason, Status};
 use crate::progress::Progress;
 use crate::sim::Plant;
 use crate::solver::Settings;
@@ -19,9 +19,11 @@ const NAME: &str = "doubling";
 
 /// The residual that needs no Newton step.
 const SMALL_RESIDUAL: f64 = 3e-13;
+/// An estimate with this error is not worth reporting.
+const USELESS: f64 = 0.1;
 const NEWTON_STEPS: usize = 60;
 /// A loop that takes more doublings than this to decay may be one that only rounding makes stable.
-const SLOW: usize = 20;
+const SLOW: usize = 13;
 
 #[derive(Clone, Copy)]
 pub(super) struct Equation<'a> {
@@ -58,8 +60,15 @@ impl Equation<'_> {
             (!is_clear && settings.monitor.stopped().is_none()).then(|| obstruction::find(self)).flatten();
         let solution = match (proof, best) {
             (Some(proof), _) => proof,
-            (None, Some(best)) => best.judge(NAME, settings),
-            (None, None) => Solution::empty(settings.verdict(false), NAME),
+            (None, Some(best)) if best.error < USELESS && trace(&best.p) >= 0.0 => best.judge(NAME, settings),
+            _ if settings.monitor.stopped().is_some() => Solution::empty(settings.verdict(false), NAME),
+            _ => Solution::empty(
+                Status::Unverified(Reason::Failure(
+                    "the equation is too ill-conditioned, as when an input barely reaches an unstable mode"
+                        .to_owned(),
+                )),
+                NAME,
+            ),
         };
         Solution { iterations, ..solution }
     }

@@ -218,6 +218,11 @@ impl Model {
         (self.sense, self.cost) = (sense, cost);
     }
 
+    /// Reports the objective with the other sign, as the optimum of its negative in the other sense.
+    pub(crate) fn negate_objective(&mut self) {
+        self.sense = self.sense.opposite();
+    }
+
     /// The rows and the stored terms of the constraints so far.
     pub fn size(&self) -> usize {
         self.size

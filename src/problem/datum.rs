@@ -1,5 +1,6 @@
 //! A matrix as problem files give it: inline, or by the path of a file.
 
+use std::fmt;
 use std::path::PathBuf;
 
 use faer::Mat;
@@ -7,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Reading;
+use crate::basis::Features;
 use crate::format::InputError;
 use crate::format::matrices::{self, Data};
 use crate::linalg::entries;
@@ -22,6 +24,22 @@ pub(super) enum Datum {
     Number(f64),
     Path(PathBuf),
     List(Vec<Datum>),
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a name must be text or a whole number")]
+pub(super) enum Name {
+    Text(String),
+    Number(i64),
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(text) => text.fmt(f),
+            Self::Number(number) => number.fmt(f),
+        }
+    }
 }
 
 /// One value, or a list of them.
@@ -78,6 +96,21 @@ impl Datum {
             _ => return Err(refuse(format!("it must be one matrix, of at most {DENSE_LIMIT} entries"))),
         };
         if matrix.is_all_finite() { Ok(matrix) } else { Err(refuse("its entries must be finite".to_owned())) }
+    }
+
+    /// One matrix of finite numbers, which stays sparse if it is.
+    pub fn features(
+        &self,
+        reading: &mut Reading,
+        refuse: &dyn Fn(String) -> InputError,
+    ) -> Result<Features, InputError> {
+        match self.data(reading, refuse)? {
+            Data::Dense(phi) if phi.as_ref().is_all_finite() => Ok(Features::Dense(phi)),
+            Data::Sparse(phi) if phi.data().iter().all(|x| x.is_finite()) => {
+                Ok(Features::Sparse(phi.into_csr()))
+            }
+            _ => Err(refuse("the features must be one matrix of finite numbers".to_owned())),
+        }
     }
 
     /// A column or a row of this length. A number stands for every entry.

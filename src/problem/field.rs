@@ -13,6 +13,10 @@ use crate::mdp::Labels;
 pub enum Field {
     /// A number. JSON has infinities as `"inf"` and `"-inf"`, and NaN as `null`.
     Number(f64),
+    /// A whole number.
+    Count(usize),
+    /// A word.
+    Text(String),
     /// A flat list of numbers.
     Numbers(Vec<f64>),
     /// A matrix, written as a list of rows.
@@ -53,6 +57,8 @@ impl Serialize for Field {
             Self::Number(number) if number.is_infinite() => serializer.collect_str(number),
             // Adding zero turns −0 into 0.
             Self::Number(number) => serializer.serialize_f64(number + 0.0),
+            Self::Count(count) => count.serialize(serializer),
+            Self::Text(text) => serializer.serialize_str(text),
             Self::Numbers(numbers) => serializer.collect_seq(numbers.iter().copied().map(Self::Number)),
             Self::Matrix(matrix) => serializer
                 .collect_seq(matrix.row_iter().map(|row| Self::Numbers(row.iter().copied().collect()))),

@@ -14,6 +14,9 @@ mod control;
 mod datum;
 mod document;
 mod field;
+mod figure;
+mod keys;
+mod learning;
 mod mdp;
 mod program;
 mod report;
@@ -21,6 +24,8 @@ mod standard;
 
 pub use control::load_controller;
 pub use field::{Field, Sequence};
+pub use figure::Figure;
+pub use learning::load_policy;
 pub use report::{Report, Seconds};
 
 use std::error::Error;
@@ -64,18 +69,20 @@ struct ProblemFile {
     lqr: Option<control::LqrTable>,
     robust_lqr: Option<control::RobustTable>,
     adaptive_lqr: Option<control::AdaptiveTable>,
+    q_learning: Option<learning::LearningTable>,
 }
 
-const TABLES: [&str; 5] = ["mdp", "program", "lqr", "robust_lqr", "adaptive_lqr"];
+const TABLES: [&str; 6] = ["mdp", "program", "lqr", "robust_lqr", "adaptive_lqr", "q_learning"];
 
 impl ProblemFile {
     fn load(self, document: &Document, reading: &mut Reading) -> Result<Box<dyn Kind>, InputError> {
-        Ok(match (self.mdp, self.program, self.lqr, self.robust_lqr, self.adaptive_lqr) {
-            (Some(table), None, None, None, None) => Box::new(table.load(document, reading)?),
-            (None, Some(table), None, None, None) => Box::new(table.load(document, reading)?),
-            (None, None, Some(table), None, None) => Box::new(table.load(document, reading)?),
-            (None, None, None, Some(table), None) => Box::new(table.load(document, reading)?),
-            (None, None, None, None, Some(table)) => Box::new(table.load(document, reading)?),
+        Ok(match (self.mdp, self.program, self.lqr, self.robust_lqr, self.adaptive_lqr, self.q_learning) {
+            (Some(table), None, None, None, None, None) => Box::new(table.load(document, reading)?),
+            (None, Some(table), None, None, None, None) => Box::new(table.load(document, reading)?),
+            (None, None, Some(table), None, None, None) => Box::new(table.load(document, reading)?),
+            (None, None, None, Some(table), None, None) => Box::new(table.load(document, reading)?),
+            (None, None, None, None, Some(table), None) => Box::new(table.load(document, reading)?),
+            (None, None, None, None, None, Some(table)) => table.load(document, reading)?,
             _ => {
                 let cause = format!("a problem file needs exactly one of the tables {}", TABLES.join(", "));
                 return Err(InputError::new(&reading.files[0], cause));
@@ -130,7 +137,7 @@ impl Problem {
             "csv" | "npz" | "tra" | "drn" => {
                 return Err(InputError::new(
                     path,
-                    "this is data; name it in a .toml file, as `transitions` under [mdp] or as `data` under [lqr]",
+                    "this is data; name it in a .toml file, as `transitions` under [mdp] or as `data` under [lqr] or [q_learning]",
                 ));
             }
             _ => {

@@ -3,7 +3,7 @@
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use super::Field;
+use super::{Field, Figure};
 use crate::program::{Certificate, Outcome, Status};
 
 /// The version of the JSON result.
@@ -34,6 +34,8 @@ pub struct Report {
     pub fields: Vec<(&'static str, Field)>,
     /// How many of the first fields are the columns of one table. It is not written.
     pub columns: usize,
+    /// What a plot shows beside those columns. It is not written.
+    pub figures: Vec<Figure>,
 }
 
 /// The time that a solve took.
@@ -61,6 +63,7 @@ impl Report {
             seconds,
             fields,
             columns: 0,
+            figures: Vec::new(),
         }
     }
 
@@ -74,6 +77,33 @@ impl Report {
     pub(crate) fn add_column(&mut self, key: &'static str, field: Field) {
         self.fields.insert(self.columns, (key, field));
         self.columns += 1;
+    }
+
+    /// Those of these fields that it has.
+    pub(crate) fn copied(&self, keys: &[&'static str]) -> Vec<(&'static str, Field)> {
+        keys.iter().filter_map(|&key| Some((key, self.field(key)?.clone()))).collect()
+    }
+
+    /// All that a plot shows: the table's columns of numbers, and then its own figures.
+    pub fn plot(&self) -> Vec<Figure> {
+        let Some(((along, first), others)) = self.fields[..self.columns].split_first() else {
+            return self.figures.clone();
+        };
+        let place = |row: usize| if let Field::Numbers(numbers) = first { numbers[row] } else { row as f64 };
+        let along = if matches!(first, Field::Numbers(_)) {
+            (*along).to_owned()
+        } else {
+            format!("place among the {along}")
+        };
+        let curves = others.iter().filter_map(|(key, field)| match field {
+            Field::Numbers(numbers) => Some(Figure::curve(
+                &along,
+                key,
+                numbers.iter().enumerate().map(|(row, &number)| (place(row), number)),
+            )),
+            _ => None,
+        });
+        curves.chain(self.figures.iter().cloned()).collect()
     }
 
     /// One of the kind's own results.

@@ -19,8 +19,8 @@ mod wrappers;
 
 pub use classic::{Baird, CartPole, MountainCar, Pendulum};
 pub use linear::{LinearSystem, Plant, PlantError};
-pub use policies::{AnyOf, Exploring, Idle, Nearest};
-pub use sampling::{go_on, rollouts, scattered, trajectories};
+pub use policies::{AnyOf, Exploring, Idle, InTurn, Nearest};
+pub use sampling::{evenly, go_on, rollouts, scattered, trajectories};
 pub use transitions::{Outcome, Step, Transitions};
 pub use wrappers::{Held, TimeLimit};
 

@@ -29,6 +29,17 @@ impl Policy for AnyOf {
     }
 }
 
+/// These values in turn, for a single input.
+#[derive(Clone, Debug)]
+pub struct InTurn(pub Vec<f64>);
+
+impl Policy for InTurn {
+    fn act(&mut self, _state: &[f64], _rng: &mut Rng, input: &mut [f64]) {
+        input.fill(self.0[0]);
+        self.0.rotate_left(1);
+    }
+}
+
 /// A policy with a probing signal on its inputs.
 #[derive(Clone, Debug)]
 pub struct Exploring<P> {

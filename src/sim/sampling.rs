@@ -1,5 +1,7 @@
 //! Gathering transitions.
 
+use rand::RngExt;
+
 use super::{Environment, Policy, Rng, Transitions, stream};
 
 /// How often a policy may propose an input that the state does not allow, before that state is passed over.
@@ -61,6 +63,21 @@ pub fn scattered(
         log.truncate_episode();
     }
     log
+}
+
+/// A placing for [`scattered`] that fills a box more evenly than chance does: steps of irrational length from a random point.
+pub fn evenly(sides: &[(f64, f64)]) -> impl FnMut(usize, &mut Rng, &mut [f64]) {
+    // The powers of the root of x^(d + 1) = x + 1 are as far from all rational relations as can be.
+    let root = (0..50).fold(2.0_f64, |root, _| (1.0 + root).powf((sides.len() as f64 + 1.0).recip()));
+    let mut shares = Vec::new();
+    move |_, rng, state| {
+        shares.resize_with(sides.len(), || rng.random::<f64>());
+        for (axis, ((entry, share), (low, high))) in state.iter_mut().zip(&mut shares).zip(sides).enumerate()
+        {
+            *share = (*share + root.powi(-1 - axis as i32)).fract();
+            *entry = low + *share * (high - low);
+        }
+    }
 }
 
 fn add_episode(

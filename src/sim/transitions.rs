@@ -121,14 +121,15 @@ impl Transitions {
             && self.step(row - 1).onward() == Some(self.step(row).x)
     }
 
-    /// The same table with each step's state, input, next state and outcome changed, to these sizes.
+    /// The same table with each step's state, input, next state and outcome changed, to these sizes. Its states have no names.
     pub fn map(
         &self,
         states: usize,
         inputs: usize,
         mut change: impl FnMut(usize, Step<'_>) -> ([Vec<f64>; 3], Outcome),
     ) -> Self {
-        let mut changed = Self { sense: self.sense, ..Self::new(states, inputs) };
+        let mut changed =
+            Self { sense: self.sense, action_names: self.action_names.clone(), ..Self::new(states, inputs) };
         for (row, step) in self.steps().enumerate() {
             let ([x, u, next_x], outcome) = change(row, step);
             changed.push(&x, &u, &next_x, outcome);

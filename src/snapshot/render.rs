@@ -35,6 +35,8 @@ impl Snapshot {
             |numbers: &mut dyn Iterator<Item = &f64>| list(numbers.map(|&number| self.number(number)));
         match field {
             Field::Number(number) => self.number(*number),
+            Field::Count(count) => count.to_string(),
+            Field::Text(text) => quoted(text),
             Field::Numbers(values) => numbers(&mut values.iter()),
             Field::Matrix(matrix) => format!(
                 "[\n{}]",

@@ -39,6 +39,7 @@ fn every_layout_of_a_log_gives_its_plant() {
         ("A log\n\nState;Action;Next state;Reward\n1;1;2,5;0\n\n2,5;0;1,25;0\n4;-1;0;0\n", ""),
         ("episode,x,u\na,1,1\nb,4,-1\na,2.5,0\nb,0,\na,1.25,\n", ""),
         ("t,x1,u1\n0,1,1\n1,2.5,0\n2,1.25,9\n0,4,-1\n1,0,9\n", ""),
+        ("t,x,u\n0,1,1\n1,2.5,0\n2,1.25,9\n7,4,-1\n8,0,9\n", ""),
         ("x0,u0,truncated\n1,1,0\n2.5,0,0\n1.25,7,1\n4,-1,0\n0,7,0\n", ""),
         ("x0,u0,terminated\n1,1,no\n2.5,0,no\n1.25,7,yes\n4,-1,no\n0,7,no\n", ""),
         (
@@ -61,6 +62,7 @@ fn faulty_logs_are_refused_with_their_cause() {
         ("x0,u0,next_x0\n1,1,2.5\n2.5,NaN,1\n", vec!["line 3", "input"]),
         ("x0,u0\n1,1\n,2\n3,1\n", vec!["line 3", "state"]),
         ("x0,x2,u0\n1,1,1\n", vec!["`x0` and `x2`"]),
+        ("t,x,u\n2,1,1\n1,2,0\n0,1,3\n", vec!["oldest first"]),
         ("position,force\n1,1\n", vec!["columns ="]),
         ("x0,u0,next_x0\n1,1,2.5\n", vec!["excite", "1 steps"]),
         ("x0,u0,next_x0\n1,-2,0.3\n2,-4,0.5\n3,-6,1\n", vec!["excite", "feedback"]),

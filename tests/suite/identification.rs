@@ -2,7 +2,8 @@
 
 use bellcone::Settings;
 use bellcone::lqr::{Bootstrap, Fit};
-use bellcone::sim::{Exploring, Idle, LinearSystem, rollouts};
+use bellcone::sim::{Exploring, Idle, LinearSystem, Transitions, rollouts, stream};
+use rand::RngExt;
 
 use crate::logs::{Log, norm};
 use crate::regulator::random_problem;
@@ -54,4 +55,19 @@ fn the_radii_do_not_depend_on_the_threads() {
         pool.install(|| fit.radii(Bootstrap::default(), &Settings::default()).unwrap())
     };
     assert_eq!(radii(1), radii(3));
+}
+
+#[test]
+fn rounding_in_a_state_without_noise_is_no_flaw() {
+    for seed in 0..5 {
+        let (mut rng, mut log, mut x) = (stream(seed, 0), Transitions::new(2, 1), [0.0; 2]);
+        for _ in 0..3000 {
+            let u = rng.random_range(-1.0..1.0);
+            let next = [0.9 * x[0] + 0.2 * x[1], 0.8 * x[1] + u + rng.random_range(-1.0..1.0)];
+            let [from, to] = [x, next].map(|state: [f64; 2]| state.map(|entry| (1e4 * entry).round() / 1e4));
+            log.push(&from, &[u], &to, Default::default());
+            x = next;
+        }
+        assert_eq!(Fit::new(&log).unwrap().flaw(0, &Settings::default()), Ok(None));
+    }
 }

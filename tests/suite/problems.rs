@@ -260,3 +260,17 @@ fn the_adaptive_gain_keeps_its_bounds_and_regret_grows_ever_more_slowly() {
     );
     assert!((2..6).all(|epoch| regret[epoch] / steps[epoch] < regret[epoch - 1] / steps[epoch - 1]));
 }
+
+#[test]
+fn the_learners_meet_their_tasks() {
+    assert!(result("mountain-car.toml")["policy_steps"].as_f64().unwrap() <= 100.0);
+    assert_eq!(result("cart-pole.toml")["policy_steps"], 500.0);
+    assert_all_close(
+        &numbers(&result("lqr-without-a-model.toml")["gain"]),
+        &numbers(&result("double-integrator.toml")["gain"]),
+        0.02,
+    );
+    let diverged = solve("problems/baird.toml", &[]);
+    assert_eq!((diverged.code, &diverged.json()["status"]), (3, &json!("diverged")));
+    assert!(numbers(&result("baird-convex.toml")["value"]).iter().all(|value| value.abs() < 1e-9));
+}

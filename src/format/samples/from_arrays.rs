@@ -6,6 +6,9 @@ use crate::format::arrays::{Archive, Array};
 use crate::program::Sense;
 use crate::sim::{Outcome, Transitions};
 
+/// An array with more columns than this, and than rows, has its steps along the wrong axis.
+const WIDE: usize = 50;
+
 /// An array as episodes × steps × entries.
 struct Signal {
     name: String,
@@ -66,9 +69,15 @@ pub(super) fn read(archive: &mut Archive, given: &Columns) -> Result<Transitions
         single(&given.episode, "episode"),
     ];
     let (Some(first), false) = (all[0].first(), all[1].is_empty()) else {
-        return Err(archive.error("the arrays `x` and `u` are needed"));
+        return Err(
+            archive.error("the arrays `x` and `u` are needed, in lower case; name your own with `columns`")
+        );
     };
-    let has_episodes = archive.array(first)?.shape.len() == 3;
+    let has_episodes = match archive.array(first)?.shape[..] {
+        [_, _, 1] => return Err(archive.error(format!("array `{first}` could hold column vectors, or episodes of one state; give it a row for each step, and any episodes as an array `episode`"))),
+        [rows, columns] if columns > rows.max(WIDE) => return Err(archive.error(format!("array `{first}` is {rows}×{columns}, but needs a row for each step; transpose the arrays"))),
+        ref shape => shape.len() == 3,
+    };
     let mut signals: [Vec<Signal>; 7] = Default::default();
     for (signals, names) in signals.iter_mut().zip(&all) {
         *signals =

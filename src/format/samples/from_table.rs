@@ -146,7 +146,7 @@ pub fn from_table(
 
     let (mut rows, mut offsets) =
         (Rows { sizes: (layout.x.len(), layout.u.len()), ..Rows::default() }, Vec::new());
-    let (mut episodes, mut last_time) = (IndexSet::<String>::new(), f64::NAN);
+    let mut episodes = IndexSet::<String>::new();
     while table.advance()? {
         let entry = |column: usize, names: &mut Option<IndexSet<String>>| match (table.cell(column), names) {
             ("" | "NA", _) => Ok(f64::NAN),
@@ -172,15 +172,14 @@ pub fn from_table(
         });
         if let Some(column) = layout.episode {
             rows.episodes.push(episodes.insert_full(table.word(column)?.to_owned()).0);
-        } else if let Some(column) = layout.time {
-            // A clock that goes back begins an episode.
-            let time = table.cell(column).replace(',', ".").parse().unwrap_or(f64::NAN);
-            rows.episodes.push(
-                rows.episodes.last().unwrap_or(&0)
-                    + usize::from(time < std::mem::replace(&mut last_time, time)),
-            );
         }
+        rows.times.extend(
+            layout.time.map(|column| table.cell(column).replace(',', ".").parse().unwrap_or(f64::NAN)),
+        );
         offsets.push(table.offset());
+    }
+    if rows.next_x.is_empty() && rows.period().is_some_and(|period| period < 0.0) {
+        return Err(text.error("the time goes back from row to row; put the oldest first"));
     }
     let mut log = rows.paired().map_err(|(row, part)| {
         text.error_at(offsets[row], format!("the data are ragged: {part} is missing or not finite"))

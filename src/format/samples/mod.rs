@@ -56,13 +56,35 @@ struct Rows {
     outcomes: Vec<Outcome>,
     /// The number of each row's episode; empty if there is no such column.
     episodes: Vec<usize>,
+    /// The clock at each row; empty if there is none.
+    times: Vec<f64>,
 }
 
 impl Rows {
+    /// The rows, episode after episode.
+    fn order(&self) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..self.outcomes.len()).collect();
+        order.sort_by_key(|&row| self.episodes.get(row));
+        order
+    }
+
+    /// The usual time from one row to the next.
+    fn period(&self) -> Option<f64> {
+        let order = self.order();
+        let steps = order.windows(2).filter_map(|two| Some(self.times.get(two[1])? - self.times[two[0]]));
+        let mut steps: Vec<f64> = steps.filter(|step| step.is_finite()).collect();
+        steps.sort_by(f64::total_cmp);
+        steps.get(steps.len() / 2).copied()
+    }
+
     /// An error is a row, and what it lacks.
     fn paired(&self) -> Result<Transitions, (usize, &'static str)> {
-        let ((n, m), mut order) = (self.sizes, (0..self.outcomes.len()).collect::<Vec<_>>());
-        order.sort_by_key(|&row| self.episodes.get(row));
+        let ((n, m), order, period) =
+            (self.sizes, self.order(), self.period().filter(|&period| period > 0.0));
+        // A row that follows a gap in the clock is not the next state.
+        let is_gap = |row: usize, next: usize| {
+            period.is_some_and(|period| (self.times[next] - self.times[row] - period).abs() > 0.5 * period)
+        };
         let (mut log, unknown) = (Transitions::new(n, m), vec![f64::NAN; n]);
         let is_finite = |entries: &[f64]| entries.iter().all(|entry| entry.is_finite());
         for episode in order.chunk_by(|&one, &other| self.episodes.get(one) == self.episodes.get(other)) {
@@ -72,7 +94,8 @@ impl Rows {
                 let is_last_state = !self.episodes.is_empty() && place + 2 == episode.len();
                 let follower = episode
                     .get(place + 1)
-                    .filter(|_| is_last_state || !(outcome.terminated || outcome.truncated));
+                    .filter(|_| is_last_state || !(outcome.terminated || outcome.truncated))
+                    .filter(|&&next| !is_gap(row, next));
                 let next = self
                     .next_x
                     .get(row * n..(row + 1) * n)

@@ -21,7 +21,10 @@ use crate::program::Status;
 use crate::solver::Settings;
 
 const NAME: &str = "primal-dual";
-const STEPS: usize = 2000;
+/// By default a run takes at least this many steps, and on a small program as many as this work allows.
+const STEPS: Range<usize> = 2000..100_000;
+const WORK: usize = 300_000_000;
+const FIRST_BALANCE: usize = 16;
 /// α is this share of 1/‖G‖₂.
 const CAUTION: f64 = 0.9;
 /// With batches, α halves within this many steps.
@@ -37,6 +40,10 @@ fn spectral_norm(g: &CsMat<f64>) -> f64 {
         add_sparse_product(&mut x, 1.0, g.transpose_view(), &y);
     }
     size
+}
+
+fn distance(one: &[f64], other: &[f64]) -> f64 {
+    one.iter().zip(other).map(|(one, other)| (one - other).powi(2)).sum::<f64>().sqrt()
 }
 
 impl QLearning<'_> {
@@ -59,14 +66,10 @@ impl QLearning<'_> {
         let mut w = plan.start(d)?;
         w.resize(width, 0.0);
 
-        // w grows with the costs and λ does not, so an automatic step is longer for one and shorter for the other.
-        let automatic = || {
-            (
-                CAUTION / spectral_norm(&whole.g).max(1e-100),
-                Some(self.largest_cost).filter(|&cost| cost > 0.0).unwrap_or(1.0),
-            )
-        };
-        let (alpha, balance) = plan.step_size.map_or_else(automatic, |alpha| (alpha, 1.0));
+        // The two step sizes need only have the product α². An automatic one shares it out by the sizes of w and λ.
+        let (alpha, mut balance) =
+            (plan.step_size.unwrap_or_else(|| CAUTION / spectral_norm(&whole.g).max(1e-100)), 1.0);
+        let (mut last_w, mut last_lambda) = (w.clone(), vec![0.0; whole.h.len()]);
         let step = if plan.rows(0, samples).is_some() {
             StepSize::decaying(alpha, DELAY, 1.0)
         } else {
@@ -76,7 +79,7 @@ impl QLearning<'_> {
             let p = moments.square.as_ref().map_or(CsMat::zero((width, width)), |(gram, ..)| {
                 gram.map(|entry| 2.0 * method.kappa * entry)
             });
-            ProximalStep::new(p, balance * alpha, d)
+            ProximalStep::new(p, alpha, d)
         };
         let (mut program, mut lambda) = (proximal(&whole, alpha), vec![0.0; whole.h.len()]);
         let update = |steps: Range<usize>, w: &mut [f64]| {
@@ -84,7 +87,18 @@ impl QLearning<'_> {
                 step.at(steps.start),
                 plan.rows(steps.start, samples).map(|batch| problem.moments(method, rows, batch)),
             );
-            batch.iter().for_each(|batch| program = proximal(batch, alpha));
+            let is_rebalanced = plan.step_size.is_none()
+                && batch.is_none()
+                && steps.start >= FIRST_BALANCE
+                && steps.start.is_power_of_two();
+            if is_rebalanced {
+                let ratio = distance(w, &last_w) / distance(&lambda, &last_lambda);
+                balance = if ratio.is_normal() { (balance * ratio).sqrt() } else { balance };
+                (last_w, last_lambda) = (w.to_vec(), lambda.clone());
+            }
+            if is_rebalanced || batch.is_some() {
+                program = proximal(batch.as_ref().unwrap_or(&whole), balance * alpha);
+            }
             let (moments, mut g, mut ahead) =
                 (batch.as_ref().unwrap_or(&whole), vec![0.0; width], w.to_vec());
             add_scaled(&mut g[..d], -1.0, method.mu(&whole));
@@ -101,12 +115,11 @@ impl QLearning<'_> {
         let observe = |w: &[f64]| {
             problem.observe(&whole.q_weights(w, problem.architecture.width()), |k| whole.census.is_seen(k))
         };
-        let run = problem.looping(NAME, plan, STEPS, plan.rows(0, samples).is_some()).run(
-            w,
-            &settings.monitor,
-            update,
-            observe,
-        )?;
+        let work = plan
+            .rows(0, samples)
+            .map_or(whole.g.nnz() * if whole.square.is_some() { 20 } else { 1 }, |_| WORK);
+        let steps = (WORK / work.max(1)).clamp(STEPS.start, STEPS.end);
+        let run = problem.looping(NAME, plan, steps, true).run(w, &settings.monitor, update, observe)?;
         let w = Some(&run.theta[..]).filter(|_| run.status != Status::Diverged);
         let learned = problem.of_weights(run.status, w, method, &whole, NAME);
         Ok(Learned { iterations: run.curve.last().map_or(0, |last| last.0), curve: run.curve, ..learned })

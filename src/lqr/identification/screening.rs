@@ -7,6 +7,7 @@ use faer::{Mat, MatRef};
 
 use super::Fit;
 use super::bootstrap::{Design, FEWEST_REPLICAS};
+use crate::linalg::largest;
 use crate::linalg::small::{inner, shifted, solve_semidefinite, trace};
 use crate::lqr::LqrError;
 use crate::solver::Settings;
@@ -15,9 +16,11 @@ use crate::solver::Settings;
 const THRESHOLD: f64 = 3.75;
 /// Sensor noise whose bias is below this share of the radii does no harm.
 const HARMLESS: f64 = 0.1;
+/// Noise below this share of the noisiest state's, each beside its own state, is ignored.
+const NEGLIGIBLE: f64 = 1e-2;
 /// The fewest steps to spare, and pairs of successive steps, with which a test can tell anything.
 const LEAST_EVIDENCE: usize = 8;
-/// The pairs times the states from which sensor noise as large as the plant's own is sure to show.
+/// The pairs times the states below which the test often misses sensor noise as large as the plant's own.
 const AMPLE_EVIDENCE: usize = 500;
 /// A log whose states and inputs can mimic this share of a constant cannot show an offset.
 const OFF_CENTRE: f64 = 0.995;
@@ -108,8 +111,15 @@ impl Fit {
             }
         };
         let further = design.residuals(Mat::from_fn(steps, n + 1, further).as_ref());
-        let (spread, own, shared) =
+        let (mut spread, mut own, shared) =
             (e.transpose() * &e, further.transpose() * &further, e.transpose() * &further);
+        // A state without noise of its own has only rounding left, which must not count.
+        let lengths: Vec<f64> = (0..n).map(|j| self.regressors.col(j).norm_l2()).collect();
+        let noisiest = largest((0..n).map(|j| self.residuals.col(j).norm_l2() / lengths[j]));
+        for (j, length) in lengths.into_iter().enumerate() {
+            let floor = (NEGLIGIBLE * noisiest * length).powi(2);
+            (spread[(j, j)], own[(j, j)]) = (spread[(j, j)] + floor, own[(j, j)] + floor);
+        }
         let whitened = solve_semidefinite(&spread, &shared);
         let explained = |columns: std::ops::Range<usize>| {
             let square = shared.get(.., columns.clone()).transpose() * whitened.get(.., columns.clone());

@@ -5,7 +5,7 @@ mod fir;
 mod static_gain;
 
 pub use fir::ResponseProgram;
-pub use static_gain::StaticProgram;
+pub use static_gain::{FALLBACK_LIMIT as STATIC_FALLBACK_LIMIT, StaticProgram};
 
 use super::{Controller, LqrError, Weights};
 use crate::linalg::{largest, relative};

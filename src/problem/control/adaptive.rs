@@ -5,13 +5,13 @@ use std::error::Error;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::keys::{BoundKey, ControllerKey, Keys};
 use super::{saved, unless_stopped};
 use crate::format::InputError;
 use crate::format::export::Named;
 use crate::lqr::{Adaptive, Bootstrap, Controller, Epoch, Lqr, LqrError, Solution};
 use crate::problem::datum::Datum;
 use crate::problem::document::Document;
+use crate::problem::keys::{BoundKey, ControllerKey, Keys};
 use crate::problem::{Field, Kind, Reading, Report};
 use crate::sim::LinearSystem;
 use crate::solver::Settings;

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::keys::Keys;
 use super::model::{Model, ModelKeys, OperatingPoint};
 use super::{load_controller, saved, unless_stopped};
 use crate::format::InputError;
@@ -16,6 +15,7 @@ use crate::linalg::relative;
 use crate::lqr::{Controller, Flaw, Lqr, LqrError, Solution};
 use crate::problem::datum::Datum;
 use crate::problem::document::Document;
+use crate::problem::keys::Keys;
 use crate::problem::{Field, Kind, Reading, Report};
 use crate::solver::Settings;
 
@@ -161,7 +161,7 @@ impl Kind for LqrProblem {
     }
 
     fn recorded(&self, report: &Report) -> Vec<(&'static str, Field)> {
-        saved::copied(report, &["gain", "riccati", "cost"])
+        report.copied(&["gain", "riccati", "cost"])
     }
 
     fn program(&self) -> Result<Named, Box<dyn Error>> {

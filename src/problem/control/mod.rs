@@ -1,7 +1,6 @@
 //! The tables of linear control: `[lqr]`, `[robust_lqr]` and `[adaptive_lqr]`.
 
 mod adaptive;
-mod keys;
 mod lqr;
 mod model;
 mod robust;

@@ -6,11 +6,11 @@ use std::time::Instant;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::keys::Keys;
 use crate::format::InputError;
 use crate::format::samples::{self, Columns};
 use crate::lqr::{Fit, Flaw, LqrError};
 use crate::problem::datum::Datum;
+use crate::problem::keys::Keys;
 use crate::problem::{Field, Report};
 use crate::sim::Plant;
 use crate::solver::Settings;

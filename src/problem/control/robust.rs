@@ -6,17 +6,19 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::keys::{BoundKey, ControllerKey, Keys};
 use super::model::{Model, ModelKeys, OperatingPoint};
 use super::{saved, unless_stopped};
 use crate::format::InputError;
 use crate::format::export::Named;
 use crate::format::samples::Columns;
 use crate::linalg::small::spectrum;
+use crate::lqr::STATIC_FALLBACK_LIMIT;
 use crate::lqr::{Bootstrap, LqrError, Radii, RobustLqr, Structure, Synthesis, Weights};
 use crate::problem::datum::Datum;
 use crate::problem::document::Document;
+use crate::problem::keys::{BoundKey, ControllerKey, Keys};
 use crate::problem::{Field, Kind, Reading, Report};
+use crate::program::{Reason, Status};
 use crate::solver::Settings;
 
 const KIND: &str = "robust_lqr";
@@ -136,7 +138,7 @@ impl RobustProblem {
     }
 
     fn advice(&self, shrink: f64, radii: Radii) -> String {
-        if shrink < 1e-9 {
+        if shrink < 1e-20 {
             let remedy = if matches!(self.structure, Structure::Static(_)) {
                 "it cannot be stabilised"
             } else {
@@ -182,6 +184,13 @@ impl RobustProblem {
             }
         }
         report.warnings.extend(shrink.map(|shrink| self.advice(shrink, radii)));
+        if matches!(
+            (self.structure, &report.status),
+            (Structure::Static(_), Status::Unverified(Reason::Inaccurate))
+        ) && self.model.plant.sizes().0 + self.model.plant.sizes().1 > STATIC_FALLBACK_LIMIT
+        {
+            report.warnings.push("the descent stalled or found no gain, and `auto` does not try the SDP at this size; try a fixed `gamma`, a larger R, or `--solver schur`".to_owned());
+        }
         if self.model.fit.as_ref().is_some_and(|fit| !fit.shows_sensor_noise()) {
             report.warnings.push("the data have too few successive steps to rule out sensor noise; the radii assume that there is none".to_owned());
         }
@@ -203,7 +212,7 @@ impl Kind for RobustProblem {
 
     /// The bound is flat around the best controller, so solvers agree on only half of its digits.
     fn recorded(&self, report: &Report) -> Vec<(&'static str, Field)> {
-        saved::copied(report, &["error_A", "error_B"])
+        report.copied(&["error_A", "error_B"])
     }
 
     fn program(&self) -> Result<Named, Box<dyn Error>> {

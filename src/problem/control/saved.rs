@@ -21,11 +21,6 @@ pub(super) fn add(controller: Controller, report: &mut Report) {
     });
 }
 
-/// Those of these fields that a report has.
-pub(super) fn copied(report: &Report, keys: &[&'static str]) -> Vec<(&'static str, Field)> {
-    keys.iter().filter_map(|&key| Some((key, report.field(key)?.clone()))).collect()
-}
-
 #[derive(Deserialize)]
 struct Saved {
     gain: Option<Datum>,

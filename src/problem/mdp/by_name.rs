@@ -1,6 +1,5 @@
 //! Values that problem files give by the names of states: start weights, functions of the state, and policies.
 
-use std::fmt;
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
@@ -11,23 +10,7 @@ use crate::format::table::Table;
 use crate::format::{InputError, Text, extension, unknown};
 use crate::mdp::{Labels, Mdp};
 use crate::problem::Reading;
-use crate::problem::datum::Datum;
-
-#[derive(Clone, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "a name must be text or a whole number")]
-pub(super) enum Name {
-    Text(String),
-    Number(i64),
-}
-
-impl fmt::Display for Name {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Text(text) => text.fmt(f),
-            Self::Number(number) => number.fmt(f),
-        }
-    }
-}
+use crate::problem::datum::{Datum, Name};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "`start` must be a state, or a table of states and their weights")]

@@ -108,9 +108,7 @@ impl Kind for MdpProblem {
         };
         let has_q = matches!(self.task, Task::Optimise) && self.criterion != Criterion::Average;
         let q = has_q.then(|| program.q_values_before(numbers("next_value").unwrap_or(value)));
-        let bounds = ["ratio_bound", "loss_bound"]
-            .into_iter()
-            .filter_map(|key| Some((key, report.field(key)?.clone())));
+        let bounds = report.copied(&["ratio_bound", "loss_bound"]).into_iter();
         bounds.chain([("states", self.recorded_states(report, value, q))]).collect()
     }
 

@@ -8,13 +8,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::approximation::ApproximateTable;
-use super::by_name::{Name, PolicyKey, Start, StateValues};
+use super::by_name::{PolicyKey, Start, StateValues};
 use super::source::Source;
 use super::{MdpProblem, Task};
 use crate::format::InputError;
 use crate::mdp::{Criterion, DynamicProgram, Endless, Horizon, MdpError};
 use crate::problem::Reading;
-use crate::problem::datum::Several;
+use crate::problem::datum::{Name, Several};
 use crate::problem::document::Document;
 
 /// A finite Markov decision process.

@@ -23,8 +23,8 @@ use search::logistic;
 
 const NAME: &str = "riccati-descent";
 const GREATEST_GAMMA: f64 = 1.0 - 1e-9;
-/// `auto` falls back on the program up to this many states and inputs together.
-const FALLBACK_LIMIT: usize = 80;
+/// `auto` falls back on the static gain's program up to this many states and inputs together.
+pub const FALLBACK_LIMIT: usize = 100;
 /// The gain is found to these multiples of the tolerance, until the check passes.
 const PRECISIONS: [f64; 2] = [1e-1, 1e-3];
 const TANGENT_LIMIT: usize = 20;

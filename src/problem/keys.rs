@@ -1,4 +1,4 @@
-//! The keys that the tables share: matrices, weights, and the kind of robust controller.
+//! The keys that the tables of control and of learning share: matrices, weights, and the kind of robust controller.
 
 use std::fmt::Display;
 

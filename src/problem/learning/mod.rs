@@ -1,0 +1,22 @@
+//! The `[q_learning]` table.
+
+mod diagnosis;
+mod discrete;
+mod figures;
+mod method;
+mod quadratic;
+mod representation;
+mod saved;
+mod table;
+mod world;
+
+pub use saved::load_policy;
+pub(super) use table::LearningTable;
+
+use super::{Field, Report};
+
+const KIND: &str = "q_learning";
+
+fn add_numbers<const N: usize>(report: &mut Report, figures: [(&'static str, f64); N]) {
+    report.fields.extend(figures.map(|(key, figure)| (key, Field::Number(figure))));
+}

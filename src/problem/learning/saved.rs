@@ -1,0 +1,99 @@
+//! The policy in a result, read back.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use faer::Mat;
+use serde::Deserialize;
+
+use crate::basis::{Basis, Features, Identity, Tabular};
+use crate::format::{InputError, Text};
+use crate::learn::{Actions, Architecture, QFunction};
+use crate::problem::basis::BasisKey;
+use crate::problem::load_controller;
+use crate::sim::{Nearest, Policy};
+
+#[derive(Deserialize)]
+struct Saved {
+    states: Option<Vec<String>>,
+    #[serde(default)]
+    actions: Vec<String>,
+    q: Option<Vec<Vec<Number>>>,
+    basis: Option<BasisKey>,
+    q_weights: Option<Vec<Vec<Number>>>,
+    action_values: Option<Vec<f64>>,
+    sense: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Number {
+    Finite(f64),
+    Other(serde::de::IgnoredAny),
+}
+
+/// The numbers in each name, or if some name is not numbers, each name's place.
+fn points(names: &[String]) -> Vec<Vec<f64>> {
+    let numbers =
+        names.iter().map(|name| name.split(", ").map(|word| word.parse().ok()).collect::<Option<Vec<f64>>>());
+    numbers
+        .collect::<Option<_>>()
+        .unwrap_or_else(|| (0..names.len()).map(|place| vec![place as f64]).collect())
+}
+
+/// The policy in a JSON result of `[q_learning]` or of a regulator. States and actions that are names are
+/// their places in the result's `states` and `actions`, and under `sample_features` a state is its features.
+pub fn load_policy(path: impl AsRef<Path>) -> Result<Box<dyn Policy + Send>, InputError> {
+    let text = Text::read(path.as_ref())?;
+    let saved: Saved = serde_json::from_str(text.as_str())
+        .map_err(|error| text.error(format!("this is no result with a policy: {error}")))?;
+    if saved.q.is_some() || saved.q_weights.is_some() {
+        return Ok(Box::new(saved.q_function().map_err(|cause| text.error(cause))?));
+    }
+    let actions = points(&saved.actions)
+        .into_iter()
+        .map(|input| input[0])
+        .zip(saved.action_values.unwrap_or_default())
+        .collect();
+    Ok(Box::new(Nearest { policy: load_controller(path)?, actions }))
+}
+
+impl Saved {
+    fn q_function(self) -> Result<QFunction, Box<dyn std::error::Error>> {
+        let (basis, rows): (Arc<dyn Basis>, _) =
+            match (self.states.zip(self.q), self.q_weights.unwrap_or_default(), self.basis) {
+                (Some((states, q)), ..) => {
+                    // The table sorts its points, and each must find its own row.
+                    let points = points(&states);
+                    let table = Tabular::new(points.iter().map(Vec::as_slice))?;
+                    let mut places = Vec::new();
+                    points.iter().enumerate().for_each(|(row, point)| {
+                        table.evaluate(point, &mut |place, one| places.push((place, row, one)))
+                    });
+                    let rows = Features::Sparse(crate::linalg::from_entries(
+                        (table.size(), states.len()),
+                        places.into_iter(),
+                    ));
+                    (Arc::new(table.with_features(&rows)?), q)
+                }
+                (None, weights, Some(key)) => {
+                    (key.geometric(Mat::zeros(0, key.dimension()).as_ref())?.basis, weights)
+                }
+                (None, weights, None) => (Arc::new(Identity(weights.len())), weights),
+            };
+        let (actions, sign) =
+            (Actions::new(points(&self.actions))?, if self.sense.is_some() { -1.0 } else { 1.0 });
+        let weight = |row: &Vec<Number>, action: usize| {
+            if let Some(Number::Finite(weight)) = row.get(action) { sign * weight } else { f64::INFINITY }
+        };
+        let weights = (0..self.actions.len())
+            .flat_map(|action| rows.iter().map(move |row| weight(row, action)))
+            .collect();
+        let architecture = if rows.len() == basis.size() {
+            Architecture::per_action(basis, actions)
+        } else {
+            Architecture::by_parts(basis, actions)
+        };
+        Ok(QFunction::new(architecture, weights)?)
+    }
+}
