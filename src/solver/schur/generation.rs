@@ -1,16 +1,17 @@
-//! Constraint generation for tall dense programs: solve on a few rows, add the most violated others, and repeat.
+//! Constraint generation for tall programs: solve on a few rows, add the most violated others, and repeat.
 //!
 //! The tall matrix is only ever multiplied by a vector and read by rows, so it is never copied.
 
 use faer::Mat;
 
 use super::{NAME, interior};
-use crate::linalg::SharedMatrix;
+use crate::linalg::{SharedMatrix, from_entries};
 use crate::program::{Block, Cone, Program, Units};
 use crate::progress::Progress;
 use crate::solver::census::{is_dense_block, is_tall};
 use crate::solver::{Answer, Claim, Goal, SolveError};
 
+const WORKING_SET: &str = "working set";
 /// Rounds in which rows may also be dropped. After them the working set only grows, which must end.
 const DROPPING_ROUNDS: usize = 20;
 /// After this many rounds, or one that was unbounded, each round takes half as many rows again.
@@ -18,19 +19,28 @@ const QUICK_ROUNDS: usize = 6;
 /// The accuracy of the early rounds, whose answers only pick the next rows.
 const ROUGH: f64 = 1e-4;
 
-/// The dense inequalities of a tall program.
+/// Sparse rows are cheap, so they are generated only from this many for each variable, and in larger batches.
+const SPARSE_HEIGHT: usize = 60;
+const SPARSE_BATCH: usize = 5;
+
+/// The many inequalities of a tall program.
 pub(super) struct Candidates<'a> {
     program: &'a Program,
     /// Each block of them, with its first row in the program.
     blocks: Vec<(&'a Block, usize)>,
     others: Vec<Block>,
     other_rows: Vec<usize>,
+    is_dense: bool,
 }
 
 impl<'a> Candidates<'a> {
     pub fn of(program: &'a Program) -> Option<Self> {
-        let is_candidate =
-            |block: &Block| block.cone == Cone::Nonnegative && is_dense_block(block, program.variables());
+        let n = program.variables();
+        let is_towering =
+            |block: &Block| block.a.sparse.is_csr() && block.b.len() >= (SPARSE_HEIGHT * n).max(20_000);
+        let is_candidate = |block: &Block| {
+            block.cone == Cone::Nonnegative && (is_dense_block(block, n) || is_towering(block))
+        };
         let blocks: Vec<_> = program
             .spans()
             .filter(|(block, _)| is_candidate(block))
@@ -40,6 +50,7 @@ impl<'a> Candidates<'a> {
             let others = program.spans().filter(|(block, _)| !is_candidate(block));
             Self {
                 program,
+                is_dense: blocks.iter().any(|(block, _)| is_dense_block(block, n)),
                 blocks,
                 others: others.clone().map(|(block, _)| block.clone()).collect(),
                 other_rows: others.flat_map(|(_, rows)| rows).collect(),
@@ -49,7 +60,7 @@ impl<'a> Candidates<'a> {
 
     pub fn solve(&self, goal: Goal<'_>) -> Result<Answer, SolveError> {
         let n = self.program.variables();
-        let mut batch = 2 * n + 20;
+        let mut batch = if self.is_dense { 2 } else { SPARSE_BATCH } * n + 20;
         let finite: Vec<usize> = self
             .blocks
             .iter()
@@ -79,7 +90,10 @@ impl<'a> Candidates<'a> {
                 answer.iterations = iterations;
                 return Ok(answer);
             }
-            if matches!(answer.claim, Claim::Point { .. }) && round < DROPPING_ROUNDS {
+            if matches!(answer.claim, Claim::Point { .. })
+                && round < DROPPING_ROUNDS
+                && (self.is_dense || accuracy > goal.accuracy)
+            {
                 // Rows that nearly bind are kept, since the next solve may need them.
                 working.sort_by(|&one, &other| slacks[one].total_cmp(&slacks[other]));
                 let binding = working.partition_point(|&row| slacks[row] <= 100.0 * accuracy);
@@ -103,18 +117,28 @@ impl<'a> Candidates<'a> {
     /// Solves with only these of the candidates, which are in ascending order. The others get a dual of 0.
     fn solve_on(&self, working: &[usize], goal: Goal<'_>) -> Result<Answer, SolveError> {
         let program = self.program;
-        let (mut a, mut b) = (Mat::zeros(working.len(), program.variables()), Vec::new());
-        for (k, &row) in working.iter().enumerate() {
+        let places = working.iter().map(|&row| {
             let (block, first) = self.blocks[self.blocks.partition_point(|&(_, first)| first <= row) - 1];
-            block.a.row(row - first).for_each(|(j, value)| a[(k, j)] += value);
-            b.push(block.b[row - first]);
-        }
-        let blocks = self
-            .others
-            .iter()
-            .cloned()
-            .chain([Block::new("working set", Cone::Nonnegative, SharedMatrix::from(a), b)])
-            .collect();
+            (block, row - first)
+        });
+        let (shape, b): (_, Vec<f64>) =
+            ((working.len(), program.variables()), places.clone().map(|(block, i)| block.b[i]).collect());
+        let entries = places
+            .enumerate()
+            .flat_map(|(k, (block, i))| block.a.row(i).map(move |(j, value)| (k, j, value)));
+        let own = if self.is_dense {
+            let mut a = Mat::zeros(shape.0, shape.1);
+            entries.for_each(|(k, j, value)| a[(k, j)] += value);
+            Block::new(WORKING_SET, Cone::Nonnegative, SharedMatrix::from(a), b)
+        } else {
+            Block::new(
+                WORKING_SET,
+                Cone::Nonnegative,
+                from_entries::<usize>(shape, entries.collect::<Vec<_>>().into_iter()),
+                b,
+            )
+        };
+        let blocks = self.others.iter().cloned().chain([own]).collect();
         let relaxed = Program {
             sense: program.sense,
             p: program.p.clone(),
