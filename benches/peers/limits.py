@@ -1,5 +1,6 @@
 """Discounted MDPs with limits: against Clarabel and HiGHS on the occupancy LP."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -52,7 +53,10 @@ def binding_problem(mdp: Mdp, count: int, seed: int, folder: Path) -> tuple[Path
 
 def against_lp_solvers(folder: Path, seed: int, scale: float) -> None:
     header("Limits", ["Family", "Limits", "Peer ms", "Peer", "bellcone ms", "Ratio", "Ten times the states, ms"])
-    peers = {"Clarabel": by_clarabel, **{name: partial(by_highs, name) for name in ["highs-ds", "highs-ipm"]}}
+    peers: dict[str, Callable[..., tuple[float, float]]] = {
+        "Clarabel": by_clarabel,
+        **{name: partial(by_highs, name) for name in ["highs-ds", "highs-ipm"]},
+    }
     for name in ["garnet", "grid", "tandem"]:
         for count in [1, 3]:
             mdp, large = (FAMILIES[name][0](round(scale * states), seed) for states in [10_000, 100_000])

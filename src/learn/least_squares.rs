@@ -6,7 +6,7 @@ use faer::linalg::solvers::Solve;
 use faer::sparse::{SparseColMat, Triplet};
 
 use super::q_function::Scratch;
-use super::temporal::Trace;
+use super::trace::Trace;
 use super::{LearnError, Learned, Plan, QLearning};
 use crate::approx::Run;
 use crate::linalg::outer::OuterSum;

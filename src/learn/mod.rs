@@ -32,6 +32,7 @@ mod q_function;
 mod quadratic;
 mod stepwise;
 mod temporal;
+mod trace;
 
 pub use architecture::{ACTION_LIMIT, Actions, Architecture};
 pub use convex::{Convex, ConvexProgram, Rows};

@@ -10,9 +10,9 @@ use rand::RngExt;
 
 use super::problem::Census;
 use super::q_function::{Scratch, combined};
+use super::trace::Trace;
 use super::{LearnError, Learned, Plan, QLearning};
 use crate::approx::{Gain, Loop, MATRIX_GAIN_LIMIT, StepSize};
-use crate::linalg::outer::Terms;
 use crate::sim::{Environment, Step, stream};
 use crate::solver::Settings;
 
@@ -25,8 +25,6 @@ const DECAY: f64 = 0.6;
 const DELAY: f64 = 10.0;
 /// Under the greedy policy, which changes, a matrix gain follows by steps of this power.
 const FORGETTING: f64 = 0.85;
-/// Entries of a trace below this are dropped.
-const FADED: f64 = 1e-9;
 
 /// The action at the next state.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -61,37 +59,6 @@ pub struct Temporal {
     pub gain: GainKind,
 }
 
-/// ζ, with each place once.
-pub(super) struct Trace {
-    pub terms: Terms,
-    decay: f64,
-}
-
-impl Trace {
-    pub fn new(discount: f64, lambda: f64) -> Result<Self, LearnError> {
-        LearnError::require((0.0..=1.0).contains(&lambda), "lambda", "between 0 and 1")?;
-        Ok(Self { terms: Vec::new(), decay: discount * lambda })
-    }
-
-    pub fn none() -> Self {
-        Self { terms: Vec::new(), decay: 0.0 }
-    }
-
-    pub fn advance(&mut self, psi: &Terms, is_continued: bool) {
-        let decay = if is_continued { self.decay } else { 0.0 };
-        self.terms.retain_mut(|(_, entry)| {
-            *entry *= decay;
-            entry.abs() > FADED
-        });
-        let is_merged = !self.terms.is_empty();
-        self.terms.extend(psi);
-        if is_merged {
-            self.terms.sort_by_key(|term| term.0);
-            self.terms.dedup_by(|later, kept| (later.0 == kept.0).then(|| kept.1 += later.1).is_some());
-        }
-    }
-}
-
 /// The state of a run between its steps.
 struct Learner<'a> {
     problem: &'a QLearning<'a>,
@@ -120,35 +87,6 @@ impl Learner<'_> {
 }
 
 impl QLearning<'_> {
-    /// Sets `next.psi` to ∇𝓔 = γψ(x′, u′) − ψ(x, u), and returns 𝓔 at θ = 0.
-    pub(super) fn slope(
-        &self,
-        step: &Step<'_>,
-        then: Result<usize, f64>,
-        psi: &Terms,
-        next: &mut Scratch,
-    ) -> f64 {
-        next.psi.clear();
-        if let (Some(x), Ok(action)) = (step.onward(), then) {
-            self.architecture.phi(x, &mut next.phi);
-            self.architecture.psi(x, &next.phi, action, &mut next.psi);
-            next.psi.iter_mut().for_each(|(_, feature)| *feature *= self.discount);
-        }
-        next.psi.extend(psi.iter().map(|&(k, feature)| (k, -feature)));
-        step.cost() + step.onward().and(then.err()).map_or(0.0, |worth| self.discount * worth)
-    }
-
-    /// The action that the log takes after a row, if it shows one or none is needed.
-    pub(super) fn logged_action(&self, row: usize) -> Option<usize> {
-        match self.architecture.actions.inputs().len() == 1 || self.log.step(row).outcome.terminated {
-            true => Some(0),
-            false => self
-                .log
-                .continues(row + 1)
-                .then(|| self.architecture.actions.find(self.log.step(row + 1).u))?,
-        }
-    }
-
     /// Replays the log again and again, a sample at each step.
     pub fn temporal_difference(
         &self,

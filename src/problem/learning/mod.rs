@@ -2,6 +2,8 @@
 
 mod diagnosis;
 mod discrete;
+mod drawing;
+mod evaluation;
 mod figures;
 mod method;
 mod quadratic;

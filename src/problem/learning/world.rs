@@ -1,4 +1,4 @@
-//! The `environment` key: drawing samples from an environment, and evaluating a policy in it.
+//! The `environment` key, and the settings that go with each environment.
 
 use std::f64::consts::PI;
 use std::path::PathBuf;
@@ -8,25 +8,18 @@ use faer::Mat;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::add_numbers;
-use super::table::{Exploration, LearningTable};
+use super::table::LearningTable;
 use crate::format::{InputError, transitions};
-use crate::lqr::{Controller, Weights};
-use crate::mdp::{Criterion, DynamicProgram, Endless, Labels, Mdp};
-use crate::problem::Report;
+use crate::lqr::Weights;
+use crate::mdp::{Labels, Mdp};
 use crate::problem::datum::Datum;
 use crate::problem::keys::Keys;
-use crate::program::Sense;
 use crate::sim::{
-    self, AnyOf, Baird, CartPole, Environment, Exploring, Held, InTurn, LinearSystem, MountainCar, Nearest,
-    Pendulum, Policy, TimeLimit, Transitions,
+    Baird, CartPole, Environment, Held, LinearSystem, MountainCar, Pendulum, TimeLimit, Transitions,
 };
-use crate::solver::Settings;
 
-const SAMPLE_LIMIT: usize = 50_000_000;
+pub(super) const SAMPLE_LIMIT: usize = 50_000_000;
 const HOLD_LIMIT: usize = 10_000;
-/// The episodes over which a policy is evaluated.
-const EPISODES: usize = 100;
 /// How far each entry of the cart-pole's state ranges.
 const CART_POLE_SCALE: [f64; 4] = [2.4, 2.0, 0.21, 2.0];
 
@@ -77,9 +70,9 @@ pub(super) struct World {
     /// The discrete inputs; none if they are continuous.
     pub actions: Vec<f64>,
     /// The box of a continuous state.
-    region: Vec<(f64, f64)>,
-    time_limit: usize,
-    samples: usize,
+    pub region: Vec<(f64, f64)>,
+    pub time_limit: usize,
+    pub samples: usize,
 }
 
 impl World {
@@ -222,133 +215,5 @@ impl World {
                 own.0, own.1, found.0, found.1
             )),
         }
-    }
-
-    pub fn sample(&self, table: &LearningTable, keys: &mut Keys<'_>) -> Result<Transitions, InputError> {
-        let (samples, mut environment) = (table.samples.unwrap_or(self.samples), self.environment(self.hold));
-        keys.forbid(
-            &[("samples", !(1..=SAMPLE_LIMIT).contains(&samples))],
-            &format!("it must lie between 1 and {SAMPLE_LIMIT}"),
-        )?;
-        let (n, m) = environment.sizes();
-        let gain = if self.actions.is_empty() {
-            keys.matrix("gain", table.gain.as_ref().unwrap_or(&Datum::Number(0.0)), (m, n))?
-        } else {
-            Mat::zeros(m, n)
-        };
-        let feedback = Controller::Static(gain).start().map_err(|error| keys.error("gain", error))?;
-        let mut policy: Box<dyn Policy> =
-            match (table.exploration == Some(Exploration::Sinusoids), self.actions.len()) {
-                (false, 0) => Box::new(Exploring::new(feedback, 1.0)),
-                (true, 0) => Box::new(Exploring::by_sinusoids(feedback, 1.0)),
-                (false, _) => Box::new(AnyOf(self.actions.clone())),
-                (true, count) => {
-                    let level = |k: usize| 1.5 * ((2 * k + 1) as f64 / count as f64 - 1.0);
-                    Box::new(Nearest {
-                        policy: Exploring::by_sinusoids(feedback, 1.0),
-                        actions: self.actions.iter().copied().zip((0..count).map(level)).collect(),
-                    })
-                }
-            };
-        let states: Vec<usize> = match &self.task {
-            Task::Mdp(mdp) => {
-                (0..mdp.states().count()).filter(|&state| !mdp.pairs(state).is_empty()).collect()
-            }
-            _ => (0..7).collect(),
-        };
-        let mut log = match table.exploration {
-            Some(_) => sim::trajectories(&mut environment, &mut policy, samples, table.seed),
-            None if self.region.is_empty() => {
-                sim::scattered(&mut environment, &mut policy, samples, table.seed, |number, _, state| {
-                    state[0] = states[number % states.len()] as f64
-                })
-            }
-            None if !self.actions.is_empty() => sim::scattered(
-                &mut environment,
-                &mut InTurn(self.actions.clone()),
-                samples,
-                table.seed,
-                sim::evenly(&self.region),
-            ),
-            None => {
-                sim::scattered(&mut environment, &mut policy, samples, table.seed, sim::evenly(&self.region))
-            }
-        };
-        if let Task::Mdp(mdp) = &self.task {
-            let names = |labels: &Labels| {
-                Some((0..labels.count()).map(|index| labels.name(index).into_owned()).collect())
-            };
-            (log.state_names, log.action_names, log.sense) =
-                (names(mdp.states()), names(mdp.actions()), mdp.sense());
-        }
-        Ok(log)
-    }
-
-    fn episodes(&self, policy: &mut impl Policy) -> Transitions {
-        let Task::MountainCar = self.task else {
-            return sim::rollouts(&mut self.environment(1), policy, EPISODES, self.time_limit, u64::MAX);
-        };
-        // Its start has one random entry, and even spacing takes the luck out of the mean.
-        let mut log = Transitions::new(2, 1);
-        for share in (0..EPISODES).map(|episode| (episode as f64 + 0.5) / EPISODES as f64) {
-            sim::go_on(
-                &mut MountainCar,
-                policy,
-                &mut [-0.6 + 0.2 * share, 0.0],
-                self.time_limit,
-                &mut sim::stream(0, 0),
-                &mut log,
-            );
-        }
-        log
-    }
-
-    /// Adds what a policy pays when it decides at every step: exactly in an MDP, and otherwise over some episodes.
-    pub fn evaluate(&self, policy: &mut impl Policy, settings: &Settings, report: &mut Report) {
-        let Task::Mdp(mdp) = &self.task else {
-            let log = self.episodes(policy);
-            let cost: f64 = log.steps().map(|step| step.cost()).sum();
-            return add_numbers(
-                report,
-                [
-                    ("policy_cost", cost / EPISODES as f64),
-                    ("policy_steps", log.len() as f64 / EPISODES as f64),
-                ],
-            );
-        };
-        let mut decide = |state: usize| {
-            let mut action = [0.0];
-            policy.act(&[state as f64], &mut sim::stream(0, 0), &mut action);
-            mdp.pair(state, action[0] as usize).or(mdp.pairs(state).next())
-        };
-        let probabilities =
-            mdp.probabilities(&(0..mdp.states().count()).map(&mut decide).collect::<Vec<_>>());
-        let criterion = if self.discount < 1.0 {
-            Criterion::Discounted(self.discount)
-        } else {
-            Criterion::Total(Endless::Summed)
-        };
-        let (program, settings) = (
-            DynamicProgram::new(mdp, criterion),
-            &Settings { monitor: settings.monitor.clone(), ..Settings::default() },
-        );
-        let [own, best] = [
-            program.clone().and_then(|program| program.evaluate(&probabilities, settings)),
-            program.and_then(|program| program.solve(settings)),
-        ]
-        .map(|solution| {
-            solution
-                .ok()
-                .filter(|solution| solution.status.is_optimal())
-                .map_or(f64::NAN, |solution| solution.objective)
-        });
-        add_numbers(
-            report,
-            if mdp.sense() == Sense::Minimize {
-                [("policy_cost", own), ("optimal_cost", best)]
-            } else {
-                [("policy_reward", own), ("optimal_reward", best)]
-            },
-        );
     }
 }
