@@ -1,5 +1,6 @@
 """Total cost, average cost and finite horizons: against Storm, mdpsolver and QuantEcon."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
@@ -120,6 +121,7 @@ def average_cost(folder: Path, seed: int, scale: float) -> None:
 
 
 def finite_horizon(folder: Path, seed: int, scale: float) -> None:
+    warnings.filterwarnings("ignore", "infinite horizon solution methods")
     header(f"{HORIZON} stages", ["Family", "QuantEcon ms", "bellcone ms", "Ratio"])
     for name, (generate, states) in FAMILIES.items():
         mdp = generate(round(scale * states), seed)

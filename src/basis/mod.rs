@@ -20,7 +20,7 @@ mod table;
 pub use features::Features;
 pub use grid::{Bins, Grid, Hats, Radial};
 pub use polynomial::Polynomial;
-pub use table::{Identity, Tabular};
+pub use table::{Identity, Parts, Tabular};
 
 use faer::{Mat, MatRef};
 

@@ -1,5 +1,7 @@
 //! Bases that look their features up: one for each of finitely many points, or the user's own.
 
+use std::sync::Arc;
+
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use sprs::CsMat;
@@ -48,6 +50,11 @@ impl Tabular {
             true => Ok(Self { matrix: Some(features.to_sparse()), ..self }),
             false => Err(BasisError::Rows { found: features.rows(), expected: self.points.len() }),
         }
+    }
+
+    /// The same points with a feature each.
+    pub fn indicators(&self) -> Self {
+        Self { dimension: self.dimension, points: self.points.clone(), matrix: None }
     }
 
     /// The points, in order.
@@ -117,5 +124,32 @@ impl Basis for Identity {
             .enumerate()
             .filter(|&(_, &feature)| feature != 0.0)
             .for_each(|(k, &feature)| emit(k, feature));
+    }
+}
+
+/// The positive parts of another basis's features, and then the negative ones.
+pub struct Parts(pub Arc<dyn Basis>);
+
+impl Basis for Parts {
+    fn dimension(&self) -> usize {
+        self.0.dimension()
+    }
+
+    fn size(&self) -> usize {
+        2 * self.0.size()
+    }
+
+    fn support(&self) -> usize {
+        self.0.support()
+    }
+
+    fn is_nonnegative(&self) -> bool {
+        true
+    }
+
+    fn evaluate(&self, point: &[f64], emit: &mut dyn FnMut(usize, f64)) {
+        self.0.evaluate(point, &mut |k, feature| {
+            emit(if feature < 0.0 { self.0.size() + k } else { k }, feature.abs())
+        });
     }
 }

@@ -52,8 +52,6 @@ impl Actions {
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Layout {
     PerAction,
-    /// For each action, the positive parts of the features and then the negative ones.
-    Parts,
     Joint,
 }
 
@@ -77,11 +75,6 @@ impl Architecture {
         Self { basis, actions, layout: Layout::PerAction }
     }
 
-    /// Likewise with φ split into its positive and its negative part, so that ψ ≥ 0. Convex Q-learning gives this for a signed basis.
-    pub fn by_parts(basis: Arc<dyn Basis>, actions: Actions) -> Self {
-        Self { basis, actions, layout: Layout::Parts }
-    }
-
     /// ψ is a basis on the state with the input after it. Convex Q-learning does not take this.
     pub fn joint(basis: Arc<dyn Basis>, actions: Actions) -> Self {
         Self { basis, actions, layout: Layout::Joint }
@@ -89,7 +82,11 @@ impl Architecture {
 
     /// The number of weights.
     pub fn size(&self) -> usize {
-        if self.layout == Layout::Joint { self.basis.size() } else { self.width() * self.actions.0.len() }
+        if self.layout == Layout::Joint {
+            self.basis.size()
+        } else {
+            self.basis.size() * self.actions.0.len()
+        }
     }
 
     /// The actions.
@@ -104,19 +101,6 @@ impl Architecture {
 
     pub(super) fn is_joint(&self) -> bool {
         self.layout == Layout::Joint
-    }
-
-    /// The weights of one action.
-    pub(super) fn width(&self) -> usize {
-        self.basis.size() * if self.layout == Layout::Parts { 2 } else { 1 }
-    }
-
-    /// The architecture that has this one's basis, and no negative ψ.
-    pub(super) fn nonnegative(&self) -> Self {
-        Self {
-            layout: if self.basis.is_nonnegative() { Layout::PerAction } else { Layout::Parts },
-            ..self.clone()
-        }
     }
 
     /// Sets `phi` to φ(x).
@@ -139,12 +123,6 @@ impl Architecture {
             Layout::PerAction => {
                 let first = action * self.basis.size();
                 psi.extend(phi.iter().map(|&(k, feature)| (first + k, feature)));
-            }
-            Layout::Parts => {
-                let size = self.basis.size();
-                psi.extend(phi.iter().map(|&(k, feature)| {
-                    ((2 * action + usize::from(feature < 0.0)) * size + k, feature.abs())
-                }));
             }
         }
     }

@@ -24,9 +24,8 @@ impl QLearning<'_> {
     /// The Q-function of the policy that made the log, or with [`Actions::ignored`](super::Actions::ignored) its values.
     pub fn lstd(&self, lambda: f64, ridge: f64) -> Result<Learned, LearnError> {
         LearnError::require((0.0..f64::INFINITY).contains(&ridge), "the ridge", "finite and not negative")?;
-        let theta = self
-            .fixed_point(Trace::new(self.discount, lambda)?, ridge, |row| self.logged_action(row).map(Ok));
-        let (census, solver) = (self.census(), "lstd");
+        let ((logged, census), solver) = (self.logged_actions()?, "lstd");
+        let theta = self.fixed_point(Trace::new(self.discount, lambda)?, ridge, |row| logged[row].map(Ok));
         let is_plausible = self.observe(&theta, |k| census.is_seen(k)).size <= 1e2 * self.plausible();
         Ok(self.after_run(
             Run {

@@ -1,8 +1,11 @@
 //! A log with an architecture, what the log covers, and what a method learns from it.
 
+use std::sync::Arc;
+
 use super::q_function::{Scratch, combined};
 use super::{Architecture, LearnError, QFunction};
 use crate::approx::Observation;
+use crate::basis::Basis;
 use crate::linalg::largest;
 use crate::linalg::outer::Terms;
 use crate::program::{Certificate, Status};
@@ -20,6 +23,17 @@ pub struct QLearning<'a> {
     pub(super) architecture: Architecture,
     pub(super) discount: f64,
     pub(super) largest_cost: f64,
+    /// The features of J, if they are not the architecture's.
+    pub(super) values: Option<Values>,
+}
+
+#[derive(Clone)]
+pub(super) struct Values(pub Arc<dyn Basis>);
+
+impl std::fmt::Debug for Values {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} features", self.0.size())
+    }
 }
 
 /// What a log leaves out.
@@ -64,8 +78,6 @@ pub(super) struct Census {
     pub mass: Vec<f64>,
     /// Of φ(x′), where the run goes on.
     reached: Vec<f64>,
-    /// The weights for each feature and action.
-    parts: usize,
     terminations: usize,
 }
 
@@ -74,7 +86,6 @@ impl Census {
         Self {
             mass: vec![0.0; architecture.size()],
             reached: vec![0.0; architecture.basis.size()],
-            parts: architecture.width() / architecture.basis.size().max(1),
             terminations: 0,
         }
     }
@@ -97,15 +108,9 @@ impl Census {
     }
 
     pub fn coverage(&self) -> Coverage {
-        let (d, pairs) = (self.reached.len(), 0..self.mass.len() / self.parts);
         Coverage {
-            share: pairs
-                .clone()
-                .filter(|&pair| {
-                    (0..self.parts).any(|part| self.is_seen((pair / d * self.parts + part) * d + pair % d))
-                })
-                .count() as f64
-                / pairs.len() as f64,
+            share: (0..self.mass.len()).filter(|&weight| self.is_seen(weight)).count() as f64
+                / self.mass.len() as f64,
             uncovered: (0..self.reached.len())
                 .filter(|&k| self.reached[k] > UNSEEN && !self.is_covered(k))
                 .collect(),
@@ -120,8 +125,18 @@ pub(super) struct Sample {
     pub own: Scratch,
     /// φ(x′), which is empty after a termination.
     pub next: Terms,
+    /// The features of J at x and x′, if it has its own.
+    pub values: Option<[Terms; 2]>,
     pub cost: f64,
     pub is_last: bool,
+}
+
+impl Sample {
+    /// The features of J at x and at x′.
+    #[inline]
+    pub fn of_values(&self) -> [&Terms; 2] {
+        self.values.as_ref().map_or([&self.own.phi, &self.next], <[Terms; 2]>::each_ref)
+    }
 }
 
 impl<'a> QLearning<'a> {
@@ -143,7 +158,7 @@ impl<'a> QLearning<'a> {
             Some(action) => {
                 Err(LearnError::UnheldAction { action, entries: actions.inputs()[action].clone() })
             }
-            None => Ok(Self { log, architecture, discount, largest_cost }),
+            None => Ok(Self { log, architecture, discount, largest_cost, values: None }),
         }
     }
 
@@ -172,14 +187,28 @@ impl<'a> QLearning<'a> {
             self.describe(&step, &mut sample.own);
             sample.next.clear();
             step.onward().into_iter().for_each(|next| self.architecture.phi(next, &mut sample.next));
+            if let Some(Values(basis)) = &self.values {
+                for (terms, point) in
+                    sample.values.get_or_insert_default().iter_mut().zip([Some(step.x), step.onward()])
+                {
+                    terms.clear();
+                    point
+                        .into_iter()
+                        .for_each(|point| basis.evaluate(point, &mut |k, feature| terms.push((k, feature))));
+                }
+            }
             (sample.cost, sample.is_last) = (step.cost(), step.outcome.terminated);
             visit(&mut sample);
         }
     }
 
     pub(super) fn census(&self) -> Census {
+        self.census_of(0..self.log.len())
+    }
+
+    pub(super) fn census_of(&self, rows: impl Iterator<Item = usize>) -> Census {
         let mut census = Census::new(&self.architecture);
-        self.for_each_sample(0..self.log.len(), |sample| census.add(sample));
+        self.for_each_sample(rows, |sample| census.add(sample));
         census
     }
 

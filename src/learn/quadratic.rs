@@ -5,6 +5,7 @@
 //! ```
 //!
 //! Noise adds a constant to 𝓔, so 𝓔 has a free one and ζ has a 1, unless the monomials already span it.
+//! No quadratic is 0 just where runs end, and falling would look free, so a termination counts as a plain step.
 //! Inequalities, or a row for each sample, would be unbounded or wrong here.
 
 use faer::linalg::solvers::Solve;
@@ -86,6 +87,10 @@ fn monomials(z: &[f64]) -> impl Iterator<Item = f64> {
     triangle(z.len()).map(|(i, j)| if i == j { z[i] * z[j] } else { 2.0 * z[i] * z[j] })
 }
 
+fn has_next(step: &Step<'_>) -> bool {
+    step.next_x.iter().all(|entry| entry.is_finite())
+}
+
 fn measured<'a>(entries: impl IntoIterator<Item = &'a f64>, units: &[f64]) -> Vec<f64> {
     entries.into_iter().zip(units).map(|(entry, unit)| entry / unit).collect()
 }
@@ -110,11 +115,8 @@ impl<'a> Quadratic<'a> {
         // The columns are ζ with its 1, the cost, and the next state's monomials.
         let (mut sum, mut both) =
             (OuterSum::new((terms + 1, terms + 2 + unknowns), usize::MAX), Terms::new());
-        for step in log.steps() {
-            let (z, next) = (
-                measured(step.x.iter().chain(step.u), &units),
-                measured(step.onward().unwrap_or_default(), &units),
-            );
+        for step in log.steps().filter(has_next) {
+            let (z, next) = (measured(step.x.iter().chain(step.u), &units), measured(step.next_x, &units));
             both.clear();
             both.extend(
                 monomials(&z)
@@ -125,7 +127,8 @@ impl<'a> Quadratic<'a> {
             sum.add(&both[..=terms], &both);
         }
         let mut means = Mat::zeros(terms + 1, terms + 2 + unknowns);
-        entries(&sum.finish(samples.recip())).for_each(|(i, j, mean)| means[(i, j)] = mean);
+        entries(&sum.finish((log.steps().filter(has_next).count() as f64).recip()))
+            .for_each(|(i, j, mean)| means[(i, j)] = mean);
         let gram = |size: usize| means.get(..size, ..size).to_owned();
         let size = [terms + 1, terms]
             .into_iter()
@@ -253,11 +256,16 @@ impl<'a> Quadratic<'a> {
             monomials(&z).zip(matrix).map(|(term, entry)| term * entry).sum::<f64>()
         };
         let error = |step: Step<'_>| {
-            step.cost() + self.discount * form(&p, measured(step.onward().unwrap_or_default(), &self.units))
+            step.cost() + self.discount * form(&p, measured(step.next_x, &self.units))
                 - form(&q, measured(step.x.iter().chain(step.u), &self.units))
         };
-        let errors: Vec<f64> =
-            self.log.steps().step_by(self.log.len().div_ceil(super::problem::PROBES)).map(error).collect();
+        let errors: Vec<f64> = self
+            .log
+            .steps()
+            .filter(has_next)
+            .step_by(self.log.len().div_ceil(super::problem::PROBES))
+            .map(error)
+            .collect();
         let mean = errors.iter().sum::<f64>() / errors.len() as f64;
         (errors.iter().map(|error| (error - mean).powi(2)).sum::<f64>() / errors.len() as f64).sqrt()
     }

@@ -94,13 +94,12 @@ impl QLearning<'_> {
         plan: &Plan,
         settings: &Settings,
     ) -> Result<Learned, LearnError> {
-        let (census, samples, scratch) = (self.census(), self.log.len(), &mut Scratch::default());
-        let is_followed = |row| method.target == Target::Greedy || self.logged_action(row).is_some();
-        LearnError::require(
-            (0..samples).any(is_followed),
-            "the data",
-            "trajectories, since SARSA needs each next action",
-        )?;
+        let (logged, census) = if method.target == Target::Greedy {
+            (Vec::new(), self.census())
+        } else {
+            self.logged_actions()?
+        };
+        let (samples, scratch) = (self.log.len(), &mut Scratch::default());
         self.step_through(method, plan, &census, settings, |learner, number, theta| {
             let (row, step) = (number % samples, self.log.step(number % samples));
             let then = match (method.target, step.onward()) {
@@ -109,7 +108,7 @@ impl QLearning<'_> {
                     Some(action.ok_or(worth))
                 }
                 (Target::Greedy, None) => Some(Err(0.0)),
-                (Target::OnPolicy, _) => self.logged_action(row).map(Ok),
+                (Target::OnPolicy, _) => logged[row].map(Ok),
             };
             then.into_iter()
                 .for_each(|then| learner.learn(number, theta, &step, then, self.log.continues(row)));

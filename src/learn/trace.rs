@@ -1,5 +1,6 @@
 //! The two vectors of a temporal difference: the eligibility ζ, and the gradient of 𝓔.
 
+use super::problem::Census;
 use super::q_function::Scratch;
 use super::{LearnError, QLearning};
 use crate::linalg::outer::Terms;
@@ -7,6 +8,8 @@ use crate::sim::Step;
 
 /// Entries of a trace below this are dropped.
 const FADED: f64 = 1e-9;
+/// How many steps back from the loose end of a trajectory may be dropped.
+const PRUNINGS: usize = 100;
 
 /// ζ, with each place once.
 pub(super) struct Trace {
@@ -58,14 +61,38 @@ impl QLearning<'_> {
         step.cost() + step.onward().and(then.err()).map_or(0.0, |worth| self.discount * worth)
     }
 
-    /// The action that the log takes after a row, if it shows one or none is needed.
-    pub(super) fn logged_action(&self, row: usize) -> Option<usize> {
-        match self.architecture.actions.inputs().len() == 1 || self.log.step(row).outcome.terminated {
+    /// The next action of each row that has one with samples of its own, and the census of those rows.
+    pub(super) fn logged_actions(&self) -> Result<(Vec<Option<usize>>, Census), LearnError> {
+        let logged = |row: usize| match self.architecture.actions.inputs().len() == 1
+            || self.log.step(row).outcome.terminated
+        {
             true => Some(0),
             false => self
                 .log
                 .continues(row + 1)
                 .then(|| self.architecture.actions.find(self.log.step(row + 1).u))?,
+        };
+        let (mut actions, Scratch { phi, psi }): (Vec<_>, _) =
+            ((0..self.log.len()).map(logged).collect(), &mut Scratch::default());
+        for _ in 0..PRUNINGS {
+            let (census, mut is_settled) =
+                (self.census_of((0..actions.len()).filter(|&row| actions[row].is_some())), true);
+            for (step, action) in self.log.steps().zip(&mut actions) {
+                if let (Some(next), Some(taken)) = (step.onward(), *action) {
+                    self.architecture.phi(next, phi);
+                    self.architecture.psi(next, phi, taken, psi);
+                    if !psi.is_empty() && !psi.iter().any(|&(k, _)| census.is_seen(k)) {
+                        (*action, is_settled) = (None, false);
+                    }
+                }
+            }
+            if is_settled && actions.iter().any(Option::is_some) {
+                return Ok((actions, census));
+            }
         }
+        Err(LearnError::Invalid(
+            "the data",
+            "trajectories that end or return to where they have been, to show what the log's own policy costs",
+        ))
     }
 }

@@ -8,6 +8,12 @@ use super::Mdp;
 use crate::sim::{Environment, Outcome, Rng};
 
 impl Mdp {
+    /// Whether nothing more can happen in a state.
+    fn is_at_rest(&self, state: usize) -> bool {
+        self.dynamics.successors(state).iter().all(|&next| next as usize == state)
+            && self.cost[self.pairs(state)].iter().all(|&cost| cost == 0.0)
+    }
+
     /// The pair of a state that takes one of the [`actions`](Self::actions), if it has one.
     pub fn pair(&self, state: usize, action: usize) -> Option<usize> {
         (state < self.states().count())
@@ -15,7 +21,8 @@ impl Mdp {
     }
 }
 
-/// An episode begins in any state that is not terminal, all alike. An action that a state lacks cuts it off.
+/// An episode begins in any state that is not terminal, all alike. It terminates where only free self-loops are left.
+/// An action that a state lacks cuts it off.
 impl Environment for Arc<Mdp> {
     fn sizes(&self) -> (usize, usize) {
         (1, 1)
@@ -45,7 +52,7 @@ impl Environment for Arc<Mdp> {
         next[0] = successor.map_or(state[0], |successor| successor as f64);
         Outcome {
             cost: Some(self.cost[pair]),
-            terminated: successor.is_none_or(|successor| self.pairs(successor).is_empty()),
+            terminated: successor.is_none_or(|successor| self.is_at_rest(successor)),
             truncated: false,
         }
     }

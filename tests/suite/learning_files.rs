@@ -139,3 +139,40 @@ fn plots_show_maps_and_curves_and_keep_names_as_text() {
     solve("problems/lyapunov.toml", &["--plot", plot.to_str().unwrap()]).assert_refused(&["q_learning"]);
     solve(&problem, &["--plot", scratch.path("log.csv").to_str().unwrap()]).assert_refused(&[".svg"]);
 }
+
+#[test]
+fn terminations_do_not_make_falling_look_free_to_a_quadratic() {
+    for exploration in ["noise", "sinusoids"] {
+        assert!(
+            learn(&format!("environment = 'cart-pole'\nexploration = '{exploration}'"))["policy_steps"]
+                .as_f64()
+                .unwrap()
+                > 200.0
+        );
+    }
+}
+
+#[test]
+fn signed_features_that_span_a_table_are_exact_and_polynomials_are_bounded() {
+    let result = from_data(COMMUTE, "basis.features = [[0.6, -0.8], [0.8, 0.6]]").json();
+    assert_all_close(&numbers(&json!([result["value"], result["q"][0]])), &[-3.0, -2.0, -3.0, -5.0], 1e-6);
+    assert_eq!(learn("environment = 'mountain-car'\nbasis.polynomial.degree = 4")["status"], "optimal");
+}
+
+#[test]
+fn the_iteration_converges_where_some_pairs_are_rare() {
+    let keys = format!(
+        "environment.mdp = '{}/tests/cases/core/cliff-walking.csv'\nexploration = 'noise'",
+        env!("CARGO_MANIFEST_DIR")
+    );
+    let [exact, iterated] = ["convex", "convex-iterative"]
+        .map(|method| numbers(&learn(&format!("{keys}\nmethod = '{method}'"))["value"]));
+    assert_all_close(&iterated, &exact, 1e-3);
+}
+
+#[test]
+fn a_step_without_a_next_action_is_not_learned_as_free() {
+    let data = "state,action,cost,next_state,terminated\na,go,1,b,0\nb,go,2,end,1\nb,back,1,a,0\n";
+    let result = from_data(data, "basis = 'tabular'\nmethod = 'sarsa'\nsteps = 3000").json();
+    assert_all_close(&numbers(&result["value"]), &[3.0, 2.0], 1e-6);
+}

@@ -8,9 +8,13 @@ mod iterative;
 mod lumped;
 mod moments;
 
+use std::sync::Arc;
+
 use sprs::CsMat;
 
-use super::{LearnError, Learned, QLearning};
+use super::problem::Values;
+use super::{Architecture, LearnError, Learned, QLearning};
+use crate::basis::{Basis, Parts};
 use crate::linalg::outer::Terms;
 use crate::linalg::{entries, from_entries, from_raw_rows};
 use crate::model::{Expr, Model, ModelError, quad_form};
@@ -58,9 +62,29 @@ impl Convex {
 }
 
 impl QLearning<'_> {
+    /// For convex Q-learning alone: J keeps its features, while the rows and A get these, which must not be negative.
+    /// Local ones suit a basis that is not local. Otherwise, signed features serve by their positive and negative parts.
+    pub fn with_tests(self, tests: Arc<dyn Basis>) -> Result<Self, LearnError> {
+        let fits = tests.is_nonnegative()
+            && tests.dimension() == self.architecture.basis.dimension()
+            && !self.architecture.is_joint();
+        LearnError::require(fits, "the tests", "features of the states that are not negative")?;
+        let values = Some(Values(Arc::clone(self.value_basis())));
+        Ok(Self {
+            values,
+            architecture: Architecture::per_action(tests, self.architecture.actions.clone()),
+            ..self
+        })
+    }
+
+    fn value_basis(&self) -> &Arc<dyn Basis> {
+        self.values.as_ref().map_or(&self.architecture.basis, |values| &values.0)
+    }
+
     /// The same problem with ψ ≥ 0, and the kind of its rows.
     fn prepared(&self, method: &Convex) -> Result<(Self, Rows), LearnError> {
-        let (basis, is_partition) = (&self.architecture.basis, self.architecture.basis.is_partition());
+        let (basis, is_partition) =
+            (self.value_basis(), self.values.is_none() && self.architecture.basis.is_partition());
         LearnError::require(
             !self.architecture.is_joint(),
             "the architecture",
@@ -86,7 +110,15 @@ impl QLearning<'_> {
             "lumped rows",
             "on features that are not negative and sum to 1, with kappa = 0",
         )?;
-        Ok((Self { architecture: self.architecture.nonnegative(), ..self.clone() }, rows))
+        let is_signed = !self.architecture.basis.is_nonnegative();
+        Ok((
+            if is_signed {
+                self.clone().with_tests(Arc::new(Parts(Arc::clone(basis))))?
+            } else {
+                self.clone()
+            },
+            rows,
+        ))
     }
 
     /// The program.
@@ -182,9 +214,8 @@ impl QLearning<'_> {
         solver: &'static str,
     ) -> Learned {
         let Some(w) = w else { return self.learned(status, None, &moments.census, solver) };
-        let (mut q, mut value) =
-            (moments.q_weights(w, self.architecture.width()), w[..moments.mu.len()].to_vec());
-        if method.cap.is_none() && self.architecture.basis.is_partition() {
+        let (mut q, mut value) = (moments.q_weights(w), w[..moments.mu.len()].to_vec());
+        if method.cap.is_none() && self.values.is_none() && self.architecture.basis.is_partition() {
             value
                 .iter_mut()
                 .enumerate()

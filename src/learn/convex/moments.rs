@@ -23,6 +23,8 @@ pub(super) struct Moments {
     pub onward: Option<CsMat<f64>>,
     /// That of ψ times the chance that the run ends, by termination or by the discount.
     pub ending: Vec<f64>,
+    /// If J has features of its own, their sums under each test.
+    local: Option<CsMat<f64>>,
     /// For κ > 0, those of ee', of ce and of c².
     pub square: Option<(CsMat<f64>, Vec<f64>, f64)>,
 }
@@ -30,15 +32,23 @@ pub(super) struct Moments {
 impl QLearning<'_> {
     /// Sets e.
     pub(super) fn regressors(&self, sample: &Sample, has_advantage: bool, e: &mut Terms) {
-        e.clone_from(&sample.own.phi);
-        e.extend(sample.next.iter().map(|&(k, feature)| (k, -self.discount * feature)));
-        let first = self.architecture.basis.size();
+        let [own, next] = sample.of_values();
+        e.clone_from(own);
+        e.extend(next.iter().map(|&(k, feature)| (k, -self.discount * feature)));
+        let first = self.value_basis().size();
         e.extend(sample.own.psi.iter().filter(|_| has_advantage).map(|&(k, feature)| (first + k, feature)));
     }
 
     pub(super) fn moments(&self, method: &Convex, rows: Rows, range: Range<usize>) -> Moments {
-        let (d, size, support) =
-            (self.architecture.basis.size(), self.architecture.size(), self.architecture.basis.support());
+        let (d, size, support) = (
+            self.value_basis().size(),
+            self.architecture.size(),
+            self.architecture.basis.support().max(self.value_basis().support()),
+        );
+        let mut local = self
+            .values
+            .as_ref()
+            .map(|_| OuterSum::new((self.architecture.basis.size(), d), support * support));
         let (has_advantage, share) = (method.kappa > 0.0, (range.len() as f64).recip());
         let mut sum = if has_advantage {
             OuterSum::new((d + size, d + size), 9 * support * support)
@@ -52,7 +62,8 @@ impl QLearning<'_> {
             census.add(sample);
             let (cost, end) =
                 (share * sample.cost, share * if sample.is_last { 1.0 } else { 1.0 - self.discount });
-            sample.own.phi.iter().for_each(|&(k, feature)| mu[k] += share * feature);
+            local.iter_mut().for_each(|local| local.add(&sample.own.phi, sample.of_values()[0]));
+            sample.of_values()[0].iter().for_each(|&(k, feature)| mu[k] += share * feature);
             for &(k, feature) in &sample.own.psi {
                 (h[k], ending[k]) = (h[k] + feature * cost, ending[k] + feature * end);
             }
@@ -82,7 +93,17 @@ impl QLearning<'_> {
         } else {
             (sum, None, None)
         };
-        Moments { census, samples: range.len() as f64, mu, g, h, onward, ending, square }
+        Moments {
+            census,
+            samples: range.len() as f64,
+            mu,
+            g,
+            h,
+            onward,
+            ending,
+            square,
+            local: local.map(|local| local.finish(1.0)),
+        }
     }
 }
 
@@ -95,7 +116,7 @@ impl Moments {
     }
 
     /// The weights of Q = J + A. With κ = 0 the program leaves A open, and it is each row's mean slack.
-    pub fn q_weights(&self, w: &[f64], width: usize) -> Vec<f64> {
+    pub fn q_weights(&self, w: &[f64]) -> Vec<f64> {
         let d = self.mu.len();
         let advantage = match self.square {
             Some(_) => w[d..].to_vec(),
@@ -106,7 +127,16 @@ impl Moments {
                 .map(|(z, mass)| z * self.samples / mass)
                 .collect(),
         };
-        let value = |row: usize| if row % width < d { w[row % d] } else { -w[row % d] };
+        let (mass, tests) = (&self.census.mass, self.local.as_ref().map_or(d, CsMat::rows));
+        let mut values = if self.local.is_some() { vec![0.0; tests] } else { w[..d].to_vec() };
+        if let Some(local) = &self.local {
+            add_sparse_product(&mut values, 1.0, local.view(), w);
+            values
+                .iter_mut()
+                .enumerate()
+                .for_each(|(test, sum)| *sum /= mass.iter().skip(test).step_by(tests).sum::<f64>());
+        }
+        let value = |row: usize| values[row % tests];
         advantage
             .iter()
             .enumerate()

@@ -26,6 +26,8 @@ const RANDOMNESS: f64 = 0.1;
 pub(super) struct DiscreteProblem {
     pub source: Source,
     pub representation: Representation,
+    /// The basis of the rows and of Q, if it is not that of J.
+    pub tests: Option<Representation>,
     architecture: Architecture,
     pub method: MethodKey,
     pub convex: Convex,
@@ -102,6 +104,9 @@ pub(super) fn load(
         ridge: table.ridge.unwrap_or(0.0),
         method: table.method,
         seed: table.seed,
+        tests: representation
+            .tests(&source.log)
+            .filter(|_| matches!(table.method, MethodKey::Convex | MethodKey::ConvexIterative)),
         source,
         representation,
         architecture,
@@ -110,7 +115,8 @@ pub(super) fn load(
 
 impl DiscreteProblem {
     fn learning(&self) -> Result<QLearning<'_>, LearnError> {
-        QLearning::new(&self.source.log, self.architecture.clone(), self.source.discount)
+        let problem = QLearning::new(&self.source.log, self.architecture.clone(), self.source.discount)?;
+        self.tests.iter().map(Representation::basis).try_fold(problem, QLearning::with_tests)
     }
 
     fn learn(&self, settings: &Settings) -> Result<Learned, LearnError> {
@@ -181,7 +187,11 @@ impl DiscreteProblem {
             }
         }
         report.fields.extend(has_policy.then(|| ("actions", Field::names(actions.clone()))));
-        match &self.representation {
+        let weights = Some(if has_policy { &learned.value[..] } else { q.weights() })
+            .filter(|weights| !weights.is_empty());
+        let is_tabular = matches!(self.representation, Representation::Finite { is_tabular: true, .. });
+        report.fields.extend(weights.filter(|_| !is_tabular).map(|weights| ("weights", signed(weights))));
+        match self.tests.as_ref().unwrap_or(&self.representation) {
             Representation::Finite { is_tabular: true, .. } => return,
             Representation::Geometric(geometric) => report.fields.push(("basis", geometric.saved())),
             _ => {}
@@ -195,11 +205,6 @@ impl DiscreteProblem {
                 })),
             )
         }));
-        report.fields.extend(
-            Some(if has_policy { &learned.value[..] } else { q.weights() })
-                .filter(|weights| !weights.is_empty())
-                .map(|weights| ("weights", signed(weights))),
-        );
     }
 }
 

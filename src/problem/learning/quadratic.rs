@@ -17,7 +17,7 @@ use crate::lqr::{Controller, Lqr};
 use crate::problem::datum::Datum;
 use crate::problem::keys::Keys;
 use crate::problem::{Field, Figure, Kind, Report};
-use crate::program::Status;
+use crate::program::{Sense, Status};
 use crate::sim::{Nearest, Outcome, Policy, stream};
 use crate::solver::Settings;
 
@@ -95,6 +95,9 @@ pub(super) fn load(
             )
         });
     }
+    if weights.is_some() {
+        source.log.sense = Sense::Minimize;
+    }
     let start = (table.method == MethodKey::Lspi)
         .then(|| keys.matrix("gain", table.gain.as_ref().unwrap_or(&Datum::Number(0.0)), (m, n)))
         .transpose()?;
@@ -121,7 +124,7 @@ impl QuadraticProblem {
                 .iter()
                 .position(|action| action.0 == input[0])
                 .map_or(input[0], |place| place as f64);
-            [ColRef::from_slice(x).transpose() * (&p * ColRef::from_slice(x)), shown]
+            [log.sense.sign() * (ColRef::from_slice(x).transpose() * (&p * ColRef::from_slice(x))), shown]
         };
         report.figures =
             figures::over_box(&sides, Some(self.names.clone()).filter(|names| !names.is_empty()), at);
@@ -173,7 +176,7 @@ impl Kind for QuadraticProblem {
             iterations,
         } = found;
         let mut report = Report {
-            objective,
+            objective: self.source.log.sense.sign() * objective,
             certificate,
             solver,
             iterations,
@@ -185,6 +188,11 @@ impl Kind for QuadraticProblem {
             Status::Unbounded | Status::Infeasible => Some("no quadratic fits: the plant cannot be stabilised, its cost is no convex quadratic, or the samples are too few for their noise".to_owned()),
             _ => None,
         });
+        if self.source.path.is_some() && self.source.log.steps().any(|step| step.outcome.terminated) {
+            report.warnings.push(
+                "a quadratic cannot be 0 where runs end, so terminations count as plain steps".to_owned(),
+            );
+        }
         if let Some((k, p)) = regulator.filter(|(k, _)| k.is_all_finite()) {
             self.add_regulator(k, p, settings, &mut report)?;
         }
@@ -200,6 +208,10 @@ impl Kind for QuadraticProblem {
     }
 
     fn program(&self) -> Result<Named, Box<dyn Error>> {
-        Ok(Named::of_model(&Quadratic::new(&self.source.log, self.source.discount)?.program().model)?)
+        let mut model = Quadratic::new(&self.source.log, self.source.discount)?.program().model;
+        if self.source.log.sense == Sense::Maximize {
+            model.negate_objective();
+        }
+        Ok(Named::of_model(&model)?)
     }
 }

@@ -15,6 +15,7 @@ use crate::sim::{Baird, Transitions};
 /// A default grid has about this many samples for each node, and at most this many nodes.
 const SAMPLES_PER_NODE: usize = 33;
 const MOST_NODES: usize = 10_000;
+const GRID_DIMENSIONS: usize = 8;
 
 pub(super) enum Representation {
     /// Finitely many states, and whether each has a feature of its own.
@@ -36,12 +37,33 @@ pub(super) fn name_of(point: &[f64], names: Option<&Vec<String>>) -> String {
         .unwrap_or_else(|| point.iter().map(|entry| (entry + 0.0).to_string()).collect::<Vec<_>>().join(", "))
 }
 
+fn default_grid(log: &Transitions, fewest_nodes: usize) -> Result<Geometric, String> {
+    let nodes = ((log.len() / SAMPLES_PER_NODE).min(MOST_NODES).max(fewest_nodes) as f64)
+        .powf((log.x().ncols() as f64).recip());
+    BasisKey::hats((nodes as usize).max(2)).geometric(log.x())
+}
+
 impl Representation {
+    /// For features that are not local, local ones for the rows of convex Q-learning, where there are any.
+    pub fn tests(&self, log: &Transitions) -> Option<Self> {
+        match self {
+            _ if self.basis().is_partition() => None,
+            Self::Finite { table, names, .. } => Some(Self::Finite {
+                table: Arc::new(table.indicators()),
+                names: names.clone(),
+                is_tabular: true,
+            }),
+            Self::Geometric(_) if log.x().ncols() <= GRID_DIMENSIONS => {
+                default_grid(log, 4 * self.basis().size()).ok().map(Self::Geometric)
+            }
+            _ => None,
+        }
+    }
+
     pub fn new(table: &LearningTable, source: &mut Source, keys: &mut Keys<'_>) -> Result<Self, InputError> {
         let (document, task) = (keys.document, source.world.as_ref().map(|world| &world.task));
         let refuse = |cause: String| document.error(&[super::KIND, "basis"], cause);
-        let (log, dimension) = (&source.log, source.log.x().ncols());
-        let nodes = ((log.len() / SAMPLES_PER_NODE).min(MOST_NODES) as f64).powf((dimension as f64).recip());
+        let log = &source.log;
         match (&table.basis, task) {
             (None, Some(Task::Baird)) => {
                 Self::finite(log, Some(7), Some(Features::Dense(Baird::features().into()))).map_err(refuse)
@@ -92,10 +114,7 @@ impl Representation {
                 "the states are names, so the basis must be \"tabular\", or `features`".to_owned(),
             )),
             (Some(key), _) => key.geometric(log.x()).map(Self::Geometric).map_err(refuse),
-            (None, _) => BasisKey::hats((nodes as usize).max(2))
-                .geometric(log.x())
-                .map(Self::Geometric)
-                .map_err(refuse),
+            (None, _) => default_grid(log, 0).map(Self::Geometric).map_err(refuse),
         }
     }
 
@@ -113,7 +132,7 @@ impl Representation {
         let table = features
             .iter()
             .try_fold(table, Tabular::with_features)
-            .map_err(|error| format!("{error}, one for each state"))?;
+            .map_err(|error| format!("{error}: one for each state that the data start from or go on to without terminating, which are `{}` and so on", (0..names.count().min(6)).map(|state| names.name(state)).collect::<Vec<_>>().join("`, `")))?;
         Ok(Self::Finite { table: Arc::new(table), names, is_tabular })
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use faer::Mat;
 use serde::Deserialize;
 
-use crate::basis::{Basis, Features, Identity, Tabular};
+use crate::basis::{Basis, Features, Identity, Parts, Tabular};
 use crate::format::{InputError, Text};
 use crate::learn::{Actions, Architecture, QFunction};
 use crate::problem::basis::BasisKey;
@@ -21,6 +21,8 @@ struct Saved {
     q: Option<Vec<Vec<Number>>>,
     basis: Option<BasisKey>,
     q_weights: Option<Vec<Vec<Number>>>,
+    #[serde(default)]
+    weights: Vec<Number>,
     action_values: Option<Vec<f64>>,
     sense: Option<String>,
 }
@@ -79,6 +81,9 @@ impl Saved {
                 (None, weights, Some(key)) => {
                     (key.geometric(Mat::zeros(0, key.dimension()).as_ref())?.basis, weights)
                 }
+                (None, weights, None) if weights.len() == 2 * self.weights.len() => {
+                    (Arc::new(Parts(Arc::new(Identity(self.weights.len())))), weights)
+                }
                 (None, weights, None) => (Arc::new(Identity(weights.len())), weights),
             };
         let (actions, sign) =
@@ -89,11 +94,6 @@ impl Saved {
         let weights = (0..self.actions.len())
             .flat_map(|action| rows.iter().map(move |row| weight(row, action)))
             .collect();
-        let architecture = if rows.len() == basis.size() {
-            Architecture::per_action(basis, actions)
-        } else {
-            Architecture::by_parts(basis, actions)
-        };
-        Ok(QFunction::new(architecture, weights)?)
+        Ok(QFunction::new(Architecture::per_action(basis, actions), weights)?)
     }
 }

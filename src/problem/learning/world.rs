@@ -100,9 +100,10 @@ impl World {
                 .collect::<Vec<_>>()
         };
         let mut world = match key {
-            EnvironmentKey::MountainCar => {
-                Self { hold: 10, ..base(Task::MountainCar, &[0.0, 1.0, 2.0], &[(-1.2, 0.5), (-0.07, 0.07)]) }
-            }
+            EnvironmentKey::MountainCar => Self {
+                hold: if is_quadratic { 1 } else { 10 },
+                ..base(Task::MountainCar, &[0.0, 1.0, 2.0], &[(-1.2, 0.5), (-0.07, 0.07)])
+            },
             EnvironmentKey::CartPole => Self {
                 discount: 0.99,
                 time_limit: 500,
