@@ -65,6 +65,14 @@ impl Transitions {
         Self { sizes: (states, inputs), x, u, next_x, outcomes, state_names, action_names, sense }
     }
 
+    /// Makes room for this many more steps, so that a long log is not copied as it grows.
+    pub fn reserve(&mut self, steps: usize) {
+        self.x.reserve_exact(steps * self.sizes.0);
+        self.u.reserve_exact(steps * self.sizes.1);
+        self.next_x.reserve_exact(steps * self.sizes.0);
+        self.outcomes.reserve_exact(steps);
+    }
+
     /// Adds a step. Panics if a size is not the table's.
     pub fn push(&mut self, x: &[f64], u: &[f64], next_x: &[f64], outcome: Outcome) {
         assert_eq!((x.len(), u.len(), next_x.len()), (self.sizes.0, self.sizes.1, self.sizes.0));

@@ -106,6 +106,10 @@ pub(super) fn read(archive: &mut Archive, given: &Columns) -> Result<Transitions
 
     let (mut rows, mut numbers) =
         (Rows { sizes: (width(x), width(u)), ..Rows::default() }, indexmap::IndexSet::new());
+    for (signals, entries) in [(x, &mut rows.x), (u, &mut rows.u), (next_x, &mut rows.next_x)] {
+        entries.reserve_exact(episodes * steps * width(signals));
+    }
+    rows.outcomes.reserve_exact(episodes * steps);
     for (run, step) in (0..episodes).flat_map(|run| (0..steps).map(move |step| (run, step))) {
         for (signals, entries) in [(x, &mut rows.x), (u, &mut rows.u), (next_x, &mut rows.next_x)] {
             entries.extend(signals.iter().flat_map(|signal| signal.at(run, step)));
@@ -123,6 +127,7 @@ pub(super) fn read(archive: &mut Archive, given: &Columns) -> Result<Transitions
             (has_episodes || label.is_some()).then(|| numbers.insert_full((run, label.map(f64::to_bits))).0),
         );
     }
+    drop(signals);
     let mut log = rows
         .paired()
         .map_err(|(row, part)| archive.error(format!("row {row}: {part} is missing or not finite")))?;

@@ -70,7 +70,7 @@ impl Rows {
 
     /// The usual time from one row to the next.
     fn period(&self) -> Option<f64> {
-        let order = self.order();
+        let order = if self.times.is_empty() { Vec::new() } else { self.order() };
         let steps = order.windows(2).filter_map(|two| Some(self.times.get(two[1])? - self.times[two[0]]));
         let mut steps: Vec<f64> = steps.filter(|step| step.is_finite()).collect();
         steps.sort_by(f64::total_cmp);
@@ -86,6 +86,7 @@ impl Rows {
             period.is_some_and(|period| (self.times[next] - self.times[row] - period).abs() > 0.5 * period)
         };
         let (mut log, unknown) = (Transitions::new(n, m), vec![f64::NAN; n]);
+        log.reserve(order.len());
         let is_finite = |entries: &[f64]| entries.iter().all(|entry| entry.is_finite());
         for episode in order.chunk_by(|&one, &other| self.episodes.get(one) == self.episodes.get(other)) {
             for (place, &row) in episode.iter().enumerate() {
