@@ -56,11 +56,13 @@ impl Fit {
         if self.is_exact() || self.freedom() < LEAST_EVIDENCE {
             return Ok(None);
         }
-        let Some(own) = self.scores(self.regressors.as_ref(), self.residuals.as_ref()) else {
+        let floors = self.noise_floors();
+        let Some(own) = self.scores(self.regressors.as_ref(), self.residuals.as_ref(), &floors) else {
             return Ok(None);
         };
         let clean = self.replicate(FEWEST_REPLICAS, !seed, settings, |regressors, noise| {
-            self.scores(regressors, noise).or_else(|| self.scores(self.regressors.as_ref(), noise))
+            self.scores(regressors, noise, &floors)
+                .or_else(|| self.scores(self.regressors.as_ref(), noise, &floors))
         })?;
         let trips = |test: usize| {
             let scores: Vec<f64> = clean.iter().flatten().map(|scores| scores[test]).collect();
@@ -97,8 +99,21 @@ impl Fit {
         })
     }
 
+    /// What is added to each state's squared residuals: one without noise has only rounding left, which must not count.
+    fn noise_floors(&self) -> Vec<f64> {
+        let n = self.residuals.ncols();
+        let lengths: Vec<f64> = (0..n).map(|j| self.regressors.col(j).norm_l2()).collect();
+        let noisiest = largest((0..n).map(|j| self.residuals.col(j).norm_l2() / lengths[j]));
+        lengths.iter().map(|length| (NEGLIGIBLE * noisiest * length).powi(2)).collect()
+    }
+
     /// Scores that are about normal for a clean log: of an offset, of any autocorrelation, and of that of sensor noise.
-    fn scores(&self, regressors: MatRef<'_, f64>, noise: MatRef<'_, f64>) -> Option<[f64; 3]> {
+    fn scores(
+        &self,
+        regressors: MatRef<'_, f64>,
+        noise: MatRef<'_, f64>,
+        floors: &[f64],
+    ) -> Option<[f64; 3]> {
         let (design, (steps, n)) = (Design::new(regressors)?, noise.shape());
         let e = design.residuals(noise);
         let further = |t: usize, j: usize| {
@@ -113,11 +128,7 @@ impl Fit {
         let further = design.residuals(Mat::from_fn(steps, n + 1, further).as_ref());
         let (mut spread, mut own, shared) =
             (e.transpose() * &e, further.transpose() * &further, e.transpose() * &further);
-        // A state without noise of its own has only rounding left, which must not count.
-        let lengths: Vec<f64> = (0..n).map(|j| self.regressors.col(j).norm_l2()).collect();
-        let noisiest = largest((0..n).map(|j| self.residuals.col(j).norm_l2() / lengths[j]));
-        for (j, length) in lengths.into_iter().enumerate() {
-            let floor = (NEGLIGIBLE * noisiest * length).powi(2);
+        for (j, floor) in floors.iter().enumerate() {
             (spread[(j, j)], own[(j, j)]) = (spread[(j, j)] + floor, own[(j, j)] + floor);
         }
         let whitened = solve_semidefinite(&spread, &shared);

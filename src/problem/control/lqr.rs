@@ -90,8 +90,9 @@ impl LqrTable {
         if let Some(stages) = self.horizon {
             let terminal =
                 keys.matrix("terminal", self.terminal.as_ref().unwrap_or(&Datum::Number(0.0)), (n, n))?;
-            lqr = lqr.with_horizon(stages, terminal).map_err(|error| {
-                keys.error(if error.to_string().contains("terminal") { "terminal" } else { "horizon" }, error)
+            lqr = lqr.with_horizon(stages, terminal).map_err(|error| match error {
+                LqrError::Invalid("the horizon", _) | LqrError::TooLarge(..) => keys.error("horizon", error),
+                _ => keys.error("terminal", error),
             })?;
         }
         let given = match &self.evaluate {

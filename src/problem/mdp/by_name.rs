@@ -125,8 +125,8 @@ impl PolicyKey {
         let (mut probabilities, mut is_given) =
             (vec![0.0; mdp.costs().len()], vec![false; mdp.states().count()]);
         let mut add = |name: &str, action: &str, probability: f64| {
-            let (state, wanted) = (find_state(name)?, find_action(action));
-            match mdp.pairs(state).find(|&pair| Some(mdp.action_index(state, pair)) == wanted) {
+            let state = find_state(name)?;
+            match find_action(action).and_then(|action| mdp.pair(state, action)) {
                 Some(pair) => {
                     (probabilities[pair], is_given[state]) = (probabilities[pair] + probability, true)
                 }
