@@ -5,6 +5,7 @@
 //! | State an LP, QP or SDP as a paper does | [`Model`] |
 //! | Solve a Markov decision process | [`mdp`] |
 //! | Design a regulator, from a model or from data | [`lqr`], [`sim`] |
+//! | Control a plant within its limits | [`mpc`] |
 //! | Learn a policy from transitions | [`learn`], [`basis`] |
 //! | Solve a file, as the command line does | [`problem::Problem`] |
 //! | Pin an answer in a test | [`snapshot`] |
@@ -23,6 +24,7 @@ pub mod linalg;
 pub mod lqr;
 pub mod mdp;
 pub mod model;
+pub mod mpc;
 #[cfg(feature = "cli")]
 pub mod plot;
 pub mod problem;

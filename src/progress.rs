@@ -18,6 +18,13 @@ pub struct Progress {
     pub target: f64,
 }
 
+impl Progress {
+    /// The progress of work that takes a known number of steps.
+    pub fn counted(solver: &'static str, step: usize, steps: usize) -> Self {
+        Self { solver, step, error: 0.5_f64.powf(step as f64 / steps as f64), target: 0.5 }
+    }
+}
+
 /// Why a solve was cut short.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Stop {

@@ -12,6 +12,7 @@ import discounted
 import learning
 import limits
 import modeling
+import predictive
 import regulators
 import semidefinite
 import tall
@@ -27,6 +28,9 @@ TABLES: dict[str, Callable[[Path, int, float], None]] = {
     "riccati": regulators.riccati,
     "static": regulators.static_gain,
     "response": regulators.finite_response,
+    "mpc": predictive.masses,
+    "saturated": predictive.saturated,
+    "soft": predictive.soft_tracking,
     "learning": learning.against_lp_solvers,
     "logs": learning.long_logs,
     "policies": learning.policies,

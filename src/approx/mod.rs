@@ -120,12 +120,7 @@ impl Loop {
                 add_scaled(&mut sum, 1.0, &theta);
                 terms += 1.0;
             }
-            let stop = monitor.report(Progress {
-                solver: self.name,
-                step: taken,
-                error: 0.5_f64.powf(taken as f64 / self.steps as f64),
-                target: 0.5,
-            });
+            let stop = monitor.report(Progress::counted(self.name, taken, self.steps));
             status = stop.map_or(status, |stop| Status::Unverified(stop.into()));
             let is_finite = theta.iter().all(|entry| entry.is_finite());
             if taken >= self.steps.min(curve[curve.len() - 1].0 + interval) || stop.is_some() || !is_finite {

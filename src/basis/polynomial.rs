@@ -31,6 +31,11 @@ impl Polynomial {
         }
         Ok(Self { low, high, recipes })
     }
+
+    /// The corners of its box.
+    pub fn corners(&self) -> [&[f64]; 2] {
+        [&self.low, &self.high]
+    }
 }
 
 impl Basis for Polynomial {

@@ -14,7 +14,7 @@ use crate::format::InputError;
 use crate::problem::{Problem, Report, Seconds};
 use crate::program::Status;
 
-const PLOTTED: [&str; 3] = ["mdp", "adaptive_lqr", "q_learning"];
+const PLOTTED: [&str; 6] = ["mdp", "adaptive_lqr", "q_learning", "mpc", "learning_mpc", "nonlinear_mpc"];
 
 #[derive(Args)]
 pub(super) struct Solve {
@@ -26,7 +26,7 @@ pub(super) struct Solve {
     /// Also write the JSON result to this file
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Draw the result of an MDP or of a learner in this SVG file
+    /// Draw the result of an MDP, a closed loop or a learner in this SVG file
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
     #[command(flatten)]

@@ -29,6 +29,8 @@ pub(super) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     report.warnings.iter().try_for_each(|warning| writeln!(out, "warning    {warning}"))?;
 
     let (columns, others) = report.fields.split_at(report.columns);
+    // A stored problem repeats the user's own file.
+    let others = others.iter().filter(|(key, _)| *key != "problem");
     if let Some((_, first)) = columns.first() {
         writeln!(out)?;
         let header = columns.iter().map(|(key, _)| (*key).to_owned()).collect();
@@ -39,7 +41,7 @@ pub(super) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     }
     let is_map = |(_, field): &&(&str, Field)| matches!(field, Field::Map(_));
     let plain: Vec<Vec<String>> =
-        others.iter().filter(|field| !is_map(field)).flat_map(|(key, field)| labelled(key, field)).collect();
+        others.clone().filter(|field| !is_map(field)).flat_map(|(key, field)| labelled(key, field)).collect();
     if !plain.is_empty() {
         writeln!(out)?;
         table(out, "", &plain, 0)?;
@@ -114,6 +116,10 @@ fn cells(field: &Field) -> Vec<String> {
 /// The table rows of one named value.
 fn labelled(label: &str, field: &Field) -> Vec<Vec<String>> {
     let mut rows = match field {
+        Field::Matrix(matrix) if matrix.nrows() > COLUMNS && matrix.ncols() <= COLUMNS => {
+            let row = |row: usize| matrix.row(row).iter().copied().map(number).collect();
+            vec![row(0), row(1), row(2), vec![format!("… {} rows", matrix.nrows())], row(matrix.nrows() - 1)]
+        }
         Field::Matrix(matrix) if matrix.nrows().max(matrix.ncols()) > COLUMNS => {
             vec![vec![format!("{}×{} matrix", matrix.nrows(), matrix.ncols())]]
         }

@@ -42,7 +42,7 @@ pub enum LqrError {
 
 impl LqrError {
     /// Refuses anything but a finite matrix of this shape.
-    pub(super) fn require_matrix(
+    pub(crate) fn require_matrix(
         name: &'static str,
         matrix: &faer::Mat<f64>,
         expected: (usize, usize),
@@ -53,11 +53,11 @@ impl LqrError {
         Self::require(matrix.is_all_finite(), name, "finite")
     }
 
-    pub(super) fn require(holds: bool, name: &'static str, property: &'static str) -> Result<(), Self> {
+    pub(crate) fn require(holds: bool, name: &'static str, property: &'static str) -> Result<(), Self> {
         holds.then_some(()).ok_or(Self::Invalid(name, property))
     }
 
-    pub(super) fn require_at_most(name: &'static str, size: usize, limit: usize) -> Result<(), Self> {
+    pub(crate) fn require_at_most(name: &'static str, size: usize, limit: usize) -> Result<(), Self> {
         (size <= limit).then_some(()).ok_or(Self::TooLarge(name, limit))
     }
 }

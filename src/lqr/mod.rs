@@ -51,5 +51,7 @@ pub use robust::{
 };
 pub use weights::Weights;
 
+pub(crate) use weights::semidefinite;
+
 /// The most states, and the most inputs.
 pub const SIZE_LIMIT: usize = 5_000;

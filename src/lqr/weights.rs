@@ -12,8 +12,8 @@ const SLACK: f64 = 1e-9;
 /// Weights that are known to be semidefinite.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Weights {
-    pub(super) q: Mat<f64>,
-    pub(super) r: Mat<f64>,
+    pub(crate) q: Mat<f64>,
+    pub(crate) r: Mat<f64>,
     pub(super) cross: Option<Mat<f64>>,
 }
 
@@ -51,13 +51,13 @@ impl Weights {
         self.cross.iter().fold(matrix, |matrix, cross| matrix + cross.transpose())
     }
 
-    pub(super) fn require_sizes(&self, (n, m): (usize, usize)) -> Result<(), LqrError> {
+    pub(crate) fn require_sizes(&self, (n, m): (usize, usize)) -> Result<(), LqrError> {
         LqrError::require_matrix("Q", &self.q, (n, n)).and(LqrError::require_matrix("R", &self.r, (m, m)))
     }
 }
 
 /// The matrix without its rounding, if it is symmetric and positive semidefinite.
-pub(super) fn semidefinite(name: &'static str, matrix: Mat<f64>) -> Result<Mat<f64>, LqrError> {
+pub(crate) fn semidefinite(name: &'static str, matrix: Mat<f64>) -> Result<Mat<f64>, LqrError> {
     LqrError::require_matrix(name, &matrix, (matrix.nrows(), matrix.nrows()))?;
     LqrError::require(
         (&matrix - matrix.transpose()).norm_max() <= SLACK * matrix.norm_max(),

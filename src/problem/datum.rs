@@ -75,7 +75,9 @@ impl Datum {
         refuse: &dyn Fn(String) -> InputError,
     ) -> Result<Data, InputError> {
         match self {
-            Self::Path(path) => matrices::read(&reading.include(path), &mut reading.warnings),
+            Self::Path(path) if self.number().is_none() => {
+                matrices::read(&reading.include(path), &mut reading.warnings)
+            }
             _ => self.matrix().map(|matrix| Data::Dense(matrix.into())).map_err(refuse),
         }
     }
@@ -86,7 +88,17 @@ impl Datum {
         reading: &mut Reading,
         refuse: &dyn Fn(String) -> InputError,
     ) -> Result<Mat<f64>, InputError> {
-        let matrix = match self.data(reading, refuse)? {
+        let matrix = self.extended(reading, refuse)?;
+        if matrix.is_all_finite() { Ok(matrix) } else { Err(refuse("its entries must be finite".to_owned())) }
+    }
+
+    /// One matrix, whose entries may be infinite.
+    pub fn extended(
+        &self,
+        reading: &mut Reading,
+        refuse: &dyn Fn(String) -> InputError,
+    ) -> Result<Mat<f64>, InputError> {
+        Ok(match self.data(reading, refuse)? {
             Data::Dense(matrix) => matrix.as_ref().to_owned(),
             Data::Sparse(sparse) if sparse.rows().saturating_mul(sparse.cols()) <= DENSE_LIMIT => {
                 let mut matrix = Mat::zeros(sparse.rows(), sparse.cols());
@@ -94,8 +106,7 @@ impl Datum {
                 matrix
             }
             _ => return Err(refuse(format!("it must be one matrix, of at most {DENSE_LIMIT} entries"))),
-        };
-        if matrix.is_all_finite() { Ok(matrix) } else { Err(refuse("its entries must be finite".to_owned())) }
+        })
     }
 
     /// One matrix of finite numbers, which stays sparse if it is.
@@ -134,14 +145,24 @@ impl Datum {
 
     /// The matrices, if it is a list of them.
     pub fn matrices(&self) -> Option<&[Self]> {
-        let is_matrix = |item: &Self| matches!(item, Self::Path(_)) || item.depth() > 1;
+        let is_matrix =
+            |item: &Self| matches!(item, Self::Path(_)) && item.number().is_none() || item.depth() > 1;
         match self {
             Self::List(items) if items.iter().any(is_matrix) => Some(items),
             _ => None,
         }
     }
 
-    fn depth(&self) -> usize {
+    /// JSON spells infinities as strings.
+    pub fn number(&self) -> Option<f64> {
+        match self {
+            Self::Number(number) => Some(*number),
+            Self::Path(word) => word.to_str()?.parse().ok().filter(|number: &f64| number.is_infinite()),
+            Self::List(_) => None,
+        }
+    }
+
+    pub fn depth(&self) -> usize {
         match self {
             Self::List(items) => 1 + items.first().map_or(0, Self::depth),
             _ => 0,
@@ -167,9 +188,9 @@ impl Datum {
         }
         let mut matrix = Mat::zeros(rows.len(), width);
         for (i, j) in (0..rows.len()).flat_map(|i| (0..width).map(move |j| (i, j))) {
-            matrix[(i, j)] = match rows[i].items()[j] {
-                Self::Number(number) if number.is_nan() => return Err(format!("entry ({i}, {j}) is NaN")),
-                Self::Number(number) => number,
+            matrix[(i, j)] = match rows[i].items()[j].number() {
+                Some(number) if number.is_nan() => return Err(format!("entry ({i}, {j}) is NaN")),
+                Some(number) => number,
                 _ => return Err(format!("entry ({i}, {j}) is not a number")),
             };
         }

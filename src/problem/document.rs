@@ -78,6 +78,10 @@ impl Document {
         }
     }
 
+    pub fn whole_error(&self, cause: impl Display) -> InputError {
+        self.text.error(cause)
+    }
+
     fn span(&self, keys: &[&str]) -> Option<Range<usize>> {
         let root = DeTable::parse(self.text.as_str()).ok().filter(|_| !self.is_json)?;
         let mut value = root.get_ref().get(*keys.first()?)?;

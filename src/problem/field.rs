@@ -45,6 +45,16 @@ pub trait Sequence: Debug + Send + Sync {
 }
 
 impl Field {
+    /// The matrix with these rows, end to end.
+    pub fn rows(entries: &[f64], width: usize) -> Self {
+        Self::Matrix(faer::MatRef::from_row_major_slice(entries, entries.len() / width, width).to_owned())
+    }
+
+    /// Values by these names.
+    pub fn map<'a>(fields: impl IntoIterator<Item = (&'a str, Self)>) -> Self {
+        Self::Map(fields.into_iter().map(|(name, field)| (name.to_owned(), field)).collect())
+    }
+
     /// A list of these names.
     pub fn names(names: Vec<String>) -> Self {
         Self::Names(Labels::Named(names))

@@ -45,7 +45,7 @@ impl Keys<'_> {
         keys.iter().find(|key| key.1).map_or(Ok(()), |key| Err(self.error(key.0, cause)))
     }
 
-    fn dense(&mut self, key: &str, datum: &Datum) -> Result<Mat<f64>, InputError> {
+    pub fn dense(&mut self, key: &str, datum: &Datum) -> Result<Mat<f64>, InputError> {
         datum.dense(self.reading, &|cause| self.document.error(&[self.table, key], cause))
     }
 
@@ -67,6 +67,38 @@ impl Keys<'_> {
                 Err(self.error(key, format!("it is {found}×{across}, but must be {rows}×{columns}")))
             }
         }
+    }
+
+    /// Rows of this width, end to end. A number is every entry of one row. A flat list is one row, or if it
+    /// `may_be_column`, the rows of a single entry.
+    pub fn rows(
+        &mut self,
+        key: &str,
+        datum: &Datum,
+        width: usize,
+        may_be_column: bool,
+    ) -> Result<Vec<f64>, InputError> {
+        if let Some(number) = datum.number() {
+            return Ok(vec![number; width]);
+        }
+        let matrix = datum.extended(self.reading, &|cause| self.document.error(&[self.table, key], cause))?;
+        match matrix.shape() {
+            shape
+                if shape == (width, 1) && datum.depth() < 2
+                    || shape.1 == width && (may_be_column || datum.depth() != 1) =>
+            {
+                Ok(matrix.row_iter().flat_map(|row| row.iter().copied()).collect())
+            }
+            (found, 1) if datum.depth() == 1 => {
+                Err(self.error(key, format!("it has {found} entries, but needs {width}")))
+            }
+            (_, found) => Err(self.error(key, format!("its rows have {found} entries, but need {width}"))),
+        }
+    }
+
+    /// A finite vector of this length. A number stands for every entry.
+    pub fn vector(&mut self, key: &str, datum: &Datum, length: usize) -> Result<Vec<f64>, InputError> {
+        datum.vector(length, self.reading, &|cause| self.document.error(&[self.table, key], cause))
     }
 
     pub fn plant(&mut self, a: &Datum, b: &Datum, sample_time: Option<f64>) -> Result<Plant, InputError> {

@@ -18,13 +18,14 @@ mod figure;
 mod keys;
 mod learning;
 mod mdp;
+mod mpc;
 mod program;
 mod report;
 mod standard;
 
 pub use control::load_controller;
 pub use field::{Field, Sequence};
-pub use figure::Figure;
+pub use figure::{Figure, Series, Stroke};
 pub use learning::load_policy;
 pub use report::{Report, Seconds};
 
@@ -70,24 +71,57 @@ struct ProblemFile {
     robust_lqr: Option<control::RobustTable>,
     adaptive_lqr: Option<control::AdaptiveTable>,
     q_learning: Option<learning::LearningTable>,
+    mpc: Option<mpc::MpcTable>,
+    learning_mpc: Option<mpc::MpcTable>,
+    nonlinear_mpc: Option<mpc::NonlinearTable>,
 }
 
-const TABLES: [&str; 6] = ["mdp", "program", "lqr", "robust_lqr", "adaptive_lqr", "q_learning"];
+const TABLES: [&str; 9] = [
+    "mdp",
+    "program",
+    "lqr",
+    "robust_lqr",
+    "adaptive_lqr",
+    "q_learning",
+    "mpc",
+    "learning_mpc",
+    "nonlinear_mpc",
+];
+
+type Loaded = Result<Box<dyn Kind>, InputError>;
+type Loader<'a> = Box<dyn FnOnce(&Document, &mut Reading) -> Loaded + 'a>;
+
+fn loader<'a, T: 'a, K: Kind + 'static>(
+    table: Option<T>,
+    load: fn(T, &Document, &mut Reading) -> Result<K, InputError>,
+) -> Option<Loader<'a>> {
+    let table = table?;
+    Some(Box::new(move |document, reading| Ok(Box::new(load(table, document, reading)?))))
+}
 
 impl ProblemFile {
-    fn load(self, document: &Document, reading: &mut Reading) -> Result<Box<dyn Kind>, InputError> {
-        Ok(match (self.mdp, self.program, self.lqr, self.robust_lqr, self.adaptive_lqr, self.q_learning) {
-            (Some(table), None, None, None, None, None) => Box::new(table.load(document, reading)?),
-            (None, Some(table), None, None, None, None) => Box::new(table.load(document, reading)?),
-            (None, None, Some(table), None, None, None) => Box::new(table.load(document, reading)?),
-            (None, None, None, Some(table), None, None) => Box::new(table.load(document, reading)?),
-            (None, None, None, None, Some(table), None) => Box::new(table.load(document, reading)?),
-            (None, None, None, None, None, Some(table)) => table.load(document, reading)?,
-            _ => {
-                let cause = format!("a problem file needs exactly one of the tables {}", TABLES.join(", "));
-                return Err(InputError::new(&reading.files[0], cause));
-            }
-        })
+    fn load(self, document: &Document, reading: &mut Reading) -> Loaded {
+        let loaders = [
+            loader(self.mdp, mdp::MdpTable::load),
+            loader(self.program, program::ProgramTable::load),
+            loader(self.lqr, control::LqrTable::load),
+            loader(self.robust_lqr, control::RobustTable::load),
+            loader(self.adaptive_lqr, control::AdaptiveTable::load),
+            self.q_learning.map(|table| {
+                Box::new(|document: &Document, reading: &mut Reading| table.load(document, reading)) as _
+            }),
+            loader(self.mpc, mpc::MpcTable::load),
+            loader(self.learning_mpc, mpc::MpcTable::load_learning),
+            loader(self.nonlinear_mpc, mpc::NonlinearTable::load),
+        ];
+        let mut given = loaders.into_iter().flatten();
+        match (given.next(), given.next()) {
+            (Some(load), None) => load(document, reading),
+            _ => Err(document.whole_error(format!(
+                "a problem file needs exactly one of the tables {}",
+                TABLES.join(", ")
+            ))),
+        }
     }
 }
 

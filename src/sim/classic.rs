@@ -59,7 +59,21 @@ impl Environment for CartPole {
 
 /// Pendulum-v1. The state is the angle from upright, within ±π, and its rate; the input is a torque within ±2.
 #[derive(Clone, Copy, Debug)]
-pub struct Pendulum;
+pub struct Pendulum {
+    /// Its mass, which is 1 in Gymnasium.
+    pub mass: f64,
+}
+
+impl Default for Pendulum {
+    fn default() -> Self {
+        Self { mass: 1.0 }
+    }
+}
+
+/// The same angle, within ±π.
+pub(crate) fn wrapped(angle: f64) -> f64 {
+    (angle + PI).rem_euclid(TAU) - PI
+}
 
 impl Environment for Pendulum {
     fn sizes(&self) -> (usize, usize) {
@@ -71,9 +85,8 @@ impl Environment for Pendulum {
     }
 
     fn step(&mut self, state: &[f64], input: &[f64], _rng: &mut Rng, next: &mut [f64]) -> Outcome {
-        let (wrapped, torque, period) =
-            (|angle: f64| (angle + PI).rem_euclid(TAU) - PI, input[0].clamp(-2.0, 2.0), 0.05);
-        let rate = (state[1] + period * (15.0 * state[0].sin() + 3.0 * torque)).clamp(-8.0, 8.0);
+        let (torque, period) = (input[0].clamp(-2.0, 2.0), 0.05);
+        let rate = (state[1] + period * (15.0 * state[0].sin() + 3.0 * torque / self.mass)).clamp(-8.0, 8.0);
         next.copy_from_slice(&[wrapped(state[0] + period * rate), rate]);
         outcome(wrapped(state[0]).powi(2) + 0.1 * state[1] * state[1] + 0.001 * torque * torque, false)
     }

@@ -24,6 +24,7 @@ pub use sampling::{evenly, go_on, rollouts, scattered, trajectories};
 pub use transitions::{Outcome, Step, Transitions};
 pub use wrappers::{Held, TimeLimit};
 
+pub(crate) use classic::wrapped;
 pub(crate) use linear::add_product;
 
 use rand::{RngExt, SeedableRng};

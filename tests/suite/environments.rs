@@ -33,7 +33,7 @@ fn the_classic_tasks_move_as_gymnasiums_do() {
         1e-8,
     );
     assert_all_close(
-        &after(Pendulum, &[3.0, 0.5], &[2.0, 2.0, -0.5, 3.0, 1.0, 2.0, 0.0, -2.0]),
+        &after(Pendulum::default(), &[3.0, 0.5], &[2.0, 2.0, -0.5, 3.0, 1.0, 2.0, 0.0, -2.0]),
         &[-2.74511762, 0.985572126, 73.1195117],
         1e-8,
     );
@@ -41,8 +41,9 @@ fn the_classic_tasks_move_as_gymnasiums_do() {
 
 #[test]
 fn a_held_action_is_its_steps_with_their_costs_discounted() {
-    let (start, held) = ([1.0, 0.5], Held { inner: Pendulum, steps: 2, discount: 0.5 });
-    let (first, both) = (after(Pendulum, &start, &[1.0]), after(Pendulum, &start, &[1.0, 1.0]));
+    let (start, held) = ([1.0, 0.5], Held { inner: Pendulum::default(), steps: 2, discount: 0.5 });
+    let (first, both) =
+        (after(Pendulum::default(), &start, &[1.0]), after(Pendulum::default(), &start, &[1.0, 1.0]));
     assert_all_close(
         &after(held, &start, &[1.0]),
         &[both[0], both[1], first[2] + 0.5 * (both[2] - first[2])],

@@ -22,6 +22,8 @@ mod logs;
 mod mdp_files;
 mod modeling;
 mod planted;
+mod predictive;
+mod predictive_files;
 mod problems;
 mod processes;
 mod regulator;

@@ -183,7 +183,7 @@ impl World {
         let inner: Box<dyn Environment> = match &self.task {
             Task::MountainCar => Box::new(MountainCar),
             Task::CartPole => Box::new(CartPole),
-            Task::Pendulum => Box::new(Pendulum),
+            Task::Pendulum => Box::new(Pendulum::default()),
             Task::Baird => Box::new(Baird),
             Task::Mdp(mdp) => Box::new(Arc::clone(mdp)),
             Task::Linear(system, _) => Box::new(system.clone()),

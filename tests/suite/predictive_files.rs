@@ -1,0 +1,80 @@
+//! MPC from problem files.
+
+use crate::support::{Scratch, assert_all_close, assert_close, numbers, solve, solve_text};
+
+const SCALAR: &str = "A = 1\nB = 1\nQ = 1\nR = 1\nhorizon = 3\ninitial_state = 2\n";
+
+#[test]
+fn faults_are_named() {
+    for (table, keys, mentions) in [
+        ("mpc", "input_min = 1\ninput_max = 0", &["mpc.input_min", "above input_max[0]"][..]),
+        ("mpc", "state_max = [[1], [nan]]", &["mpc.state_max", "NaN"]),
+        ("mpc", "state_max = [1, 2]", &["mpc.state_max", "2 entries"]),
+        ("mpc", "rate_max = -1", &["mpc.rate_max", "-1"]),
+        ("mpc", "steps = 0", &["mpc.steps"]),
+        ("mpc", "constraints = { D = 1, min = 2, max = 1 }", &["mpc.constraints", "above"]),
+        (
+            "learning_mpc",
+            "episodes = 1\nfirst_inputs = [-2]\ninput_min = -1",
+            &["first_inputs", "input_min[0]", "step 0"],
+        ),
+        (
+            "learning_mpc",
+            "episodes = 1\nfirst_inputs = [1, -3]\nstate_max = 2.5",
+            &["first_inputs", "state_max[0]"],
+        ),
+        ("learning_mpc", "episodes = 1\nfirst_inputs = [-1]", &["first_inputs", "must end at"]),
+    ] {
+        solve_text("bad.toml", &format!("[{table}]\n{SCALAR}{keys}")).assert_refused(mentions);
+    }
+}
+
+#[test]
+fn a_run_keeps_its_steps_up_to_the_infeasible_one() {
+    let run = solve_text(
+        "push.toml",
+        &format!("[mpc]\n{SCALAR}input_min = -1\nstate_max = 2\nsteps = 5\ndisturbances = [0, 9]"),
+    );
+    let result = run.json();
+    assert_eq!((run.code, numbers(&result["inputs"]).len(), numbers(&result["states"]).len()), (1, 2, 3));
+    assert!(
+        result["warnings"][0].as_str().unwrap().starts_with("at step 2, no plan keeps state_max[0] at stage")
+    );
+}
+
+#[test]
+fn an_input_without_a_cost_takes_the_model() {
+    let result = solve_text(
+        "free.toml",
+        "[mpc]\nA = 1\nB = 1\nQ = 1\nR = 0\nterminal = 0\nhorizon = 3\ninitial_state = 2\ninput_min = -1.5",
+    )
+    .json();
+    assert_close(result["objective"].as_f64().unwrap(), 4.25, 1e-6);
+}
+
+#[test]
+fn a_learned_q_function_ends_the_horizon() {
+    let scratch = Scratch::new();
+    let learner = "[q_learning]\nenvironment.linear = { A = 1, B = 1 }\nbasis = \"quadratic\"\nQ = 1\nR = 1";
+    scratch.write("learned.json", solve(scratch.write("learn.toml", learner), &[]).stdout);
+    let result =
+        solve(scratch.write("mpc.toml", format!("[mpc]\n{SCALAR}terminal = \"learned.json\"")), &[]).json();
+    assert_close(result["objective"].as_f64().unwrap(), 4.0 * 1.618033988749895, 1e-6);
+}
+
+#[test]
+fn a_result_states_its_own_controller() {
+    for name in ["soft-tracking", "learning-mpc", "pendulum-fitted"] {
+        let first = solve(format!("problems/{name}.toml"), &[]).json();
+        let again = solve_text("again.json", &first["problem"].to_string()).json();
+        assert_all_close(&numbers(&again["inputs"][0]), &numbers(&first["inputs"][0]), 1e-4);
+    }
+}
+
+#[test]
+fn named_solvers_close_the_same_loop() {
+    let states = |options| numbers(&solve("problems/soft-tracking.toml", options).json()["states"]);
+    assert_all_close(&states(&["--solver", "clarabel"]), &states(&[]), 1e-5);
+    #[cfg(feature = "osqp")]
+    assert_all_close(&states(&["--solver", "osqp"]), &states(&[]), 1e-5);
+}
