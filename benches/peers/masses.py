@@ -77,16 +77,16 @@ class Masses:
         both = np.vstack(rows)
         return both[:, :n].copy(), both[:, n:].copy()
 
-    def write(self, folder: Path) -> Path:
-        """The problem file whose closed loop meets the measured states."""
-        steps = zip(self.measured, self.answers, self.measured[1:], strict=False)
+    def write(self, folder: Path) -> tuple[Path, Path]:
+        """The problem file, and a file of the measured states."""
         keys = {
-            **{"A": self.a, "B": self.b, "Q": 1, "R": 1, "horizon": self.horizon, "steps": len(self.measured)},
+            **{"A": self.a, "B": self.b, "Q": 1, "R": 1, "horizon": self.horizon, "initial_state": 0},
             **{"state_min": -self.state_max, "state_max": self.state_max},
-            **{"input_min": -self.force, "input_max": self.force, "initial_state": self.measured[0]},
-            "disturbances": np.array([after - self.a @ x - self.b @ u for x, u, after in steps]),
+            **{"input_min": -self.force, "input_max": self.force},
         }
         if self.penalty is not None:
             keys |= {"soft_penalty": self.penalty, "reference": self.target[self.inputs :]}
-        (folder / "masses.json").write_text(json.dumps({"mpc": keys}, default=np.ndarray.tolist))
-        return folder / "masses.json"
+        files = folder / "masses.json", folder / "states.json"
+        for file, content in zip(files, [{"mpc": keys}, self.measured], strict=True):
+            file.write_text(json.dumps(content, default=np.ndarray.tolist))
+        return files

@@ -1,5 +1,7 @@
-"""MPC steps against DAQP, PIQP and OSQP. Peers are charged only what their own clocks show, without Python's overhead."""
+"""MPC steps against DAQP, PIQP and OSQP. The peers are not charged for Python's overhead."""
 
+import json
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -10,7 +12,7 @@ import osqp
 import piqp
 import scipy.sparse as sp
 from families import Floats
-from harness import header, row, solve, within
+from harness import cargo_bench, header, row, within
 from masses import STEPS, Masses
 
 ACCURACY = 1e-6
@@ -21,8 +23,8 @@ PATIENCE = 90
 Stepper = Callable[[Floats], tuple[Floats | None, float]]
 
 
-def with_daqp(plant: Masses, shifts: bool) -> Stepper:
-    """The condensed, prestabilised problem. The product that moves its limits is not charged."""
+def daqp_steps(plant: Masses, shifts: bool) -> Stepper:
+    """The condensed, prestabilised problem."""
     (free, forced), (lower, upper) = plant.prestabilised(), plant.limits()
     m, width, count = plant.inputs, len(plant.limit), forced.shape[1]
     kinds = np.tile(np.r_[np.zeros(m), np.full(plant.states, 8 * bool(plant.penalty))], plant.horizon).astype(np.int32)
@@ -30,19 +32,34 @@ def with_daqp(plant: Masses, shifts: bool) -> Stepper:
     model.setup(np.eye(count), np.zeros(count), forced, upper, lower, kinds.copy())
     model.settings = {"primal_tol": 1e-7, "iter_limit": 100_000}
     if plant.penalty:
-        price, give = np.full(len(upper), plant.penalty / 2), np.full(len(upper), 1e-9)
+        # Its soft limits need a quadratic price too. This is the faintest that stays accurate.
+        price, give = np.full(len(upper), plant.penalty / 2), np.full(len(upper), 1e7)
         model.soft_weights(rho_l=give, rho_u=give, w_l=price, w_u=price)
     sense = kinds.copy()
 
     def step(state: Floats) -> tuple[Floats | None, float]:
-        drift = free @ plant.start(state)
+        start, begun = plant.start(state), time.perf_counter()
+        drift = free @ start
         model.update(bupper=upper - drift, blower=lower - drift, sense=sense if shifts else None)
+        seconds = time.perf_counter() - begun
         z, _, flag, info = model.solve()
         sense[:] = kinds
         sense[:-width] |= np.select([info["lam"] > 0, info["lam"] < 0], [1, 3], 0).astype(np.int32)[width:]
-        return (drift[:m] + forced[:m] @ z + plant.target[:m] if flag > 0 else None), info["solve_time"]
+        return (drift[:m] + forced[:m] @ z + plant.target[:m] if flag > 0 else None), seconds + info["solve_time"]
 
     return step
+
+
+def with_daqp(plant: Masses, shifts: bool) -> Stepper:
+    """DAQP's clock leaves out the update, so that is timed here, less the time of a step with nothing to do."""
+    step, idle = daqp_steps(plant, shifts), daqp_steps(Masses(2, 1), shifts)
+    overhead = np.quantile([idle(np.zeros(2))[1] for _ in range(200)], 0.2)
+
+    def net(state: Floats) -> tuple[Floats | None, float]:
+        force, seconds = step(state)
+        return force, seconds - overhead
+
+    return net
 
 
 def staged(plant: Masses) -> tuple[sp.csc_matrix, Floats, sp.csc_matrix, sp.csc_matrix, list[Floats]]:
@@ -141,9 +158,9 @@ def table(title: str, plants: list[Masses], peers: list[str], folder: Path, seed
     header(f"{title}: microseconds a step, median / worst", ["States, horizon", "bellcone", *peers, "Ratio to the best"])
     for plant in plants:
         record(plant, seed)
-        results = [solve(plant.write(folder), repeats=1) for _ in range(RUNS)]
-        assert np.abs(np.array(results[0]["inputs"]) - plant.answers).max() <= ACCURACY
-        times = [np.min([result["step_seconds"] for result in results], axis=0), *(best(plant, peer) for peer in peers)]
+        ours = np.array(json.loads(cargo_bench("steps", *plant.write(folder), str(RUNS))))
+        assert np.abs(ours[:, 1:] - plant.answers).max() <= ACCURACY
+        times = [ours[:, 0], *(best(plant, peer) for peer in peers)]
         figures = [None if each is None else 1e6 * np.array([np.median(each), each.max()]) for each in times]
         ratios = np.min([each for each in figures[1:] if each is not None], axis=0) / figures[0]
         cells = ["inexact" if each is None else " / ".join(f"{float(f'{x:.3g}'):g}" for x in each) for each in figures]

@@ -38,6 +38,7 @@ use serde::Deserialize;
 
 use crate::format::export::{Export, Named};
 use crate::format::{InputError, Text, cbf, extension, mps, sdpa};
+use crate::mpc::Mpc;
 use crate::solver::Settings;
 use document::Document;
 
@@ -56,6 +57,11 @@ trait Kind: Send + Sync {
 
     /// The convex program behind it.
     fn program(&self) -> Result<Named, Box<dyn Error>>;
+
+    /// The problem of an `[mpc]` table.
+    fn mpc(&self) -> Option<&Mpc> {
+        None
+    }
 }
 
 /// A bellcone problem file. It has one table, which names the kind of problem.
@@ -199,6 +205,11 @@ impl Problem {
 
     pub(crate) fn recorded(&self, report: &Report) -> Vec<(&'static str, Field)> {
         self.kind.recorded(report)
+    }
+
+    /// The problem of an `[mpc]` table, from which a [`Controller`](crate::mpc::Controller) is set up.
+    pub fn mpc(&self) -> Result<&Mpc, InputError> {
+        self.kind.mpc().ok_or_else(|| InputError::new(&self.files()[0], "a controller needs an [mpc] table"))
     }
 
     /// The `kind` of its reports.

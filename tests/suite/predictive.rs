@@ -76,7 +76,9 @@ fn random_problem(seed: u64, is_fixed: bool) -> (Mpc, Vec<f64>) {
     let tightness = rng.random_range(0.1..1.0);
     for signal in Signal::ALL {
         let (chance, low, high) = match signal {
-            Signal::Reference | Signal::InputReference => (if seed.is_multiple_of(3) { 1.0 } else { 0.0 }, -1.0, 1.0),
+            Signal::Reference | Signal::InputReference => {
+                (if seed.is_multiple_of(3) { 1.0 } else { 0.0 }, -1.0, 1.0)
+            }
             Signal::Disturbance => (0.3, -0.1, 0.1),
             Signal::StateMin => (0.5, -2.5, -0.5),
             Signal::StateMax => (0.5, 0.5, 2.5),
@@ -93,7 +95,7 @@ fn random_problem(seed: u64, is_fixed: bool) -> (Mpc, Vec<f64>) {
 }
 
 proptest! {
-    #![proptest_config(seeded(std::env::var("MPC_CASES").map_or(300, |cases| cases.parse().unwrap())))]
+    #![proptest_config(seeded(300))]
 
     #[test]
     fn the_structured_road_agrees_with_the_model(seed: u64) {

@@ -26,7 +26,7 @@ pub(super) struct Course {
 impl Course {
     /// The course of regulating to 0 without limits.
     pub fn new(mpc: &Mpc, layout: &Layout) -> Self {
-        let (n, filled) = (layout.remembered, |value| Aligned::filled(layout.length(), value));
+        let (n, filled) = (layout.remembered, |value| super::kernels::filled(layout.length(), value));
         let spread =
             |matrix: &Mat<f64>| stacked(matrix.get(..n, ..), matrix.get(n.., ..)).transpose().to_owned();
         let mut weight = spread(&spread(&mpc.stage_weight(n > layout.states)));

@@ -3,7 +3,7 @@
 
 use pulp::Simd;
 
-use super::kernels::{Aligned, axpy, dot, lanes, whole};
+use super::kernels::{Aligned, axpy, dot, filled, lanes, vectorized, whole};
 use super::layout::{Layout, Row};
 use super::triangle::Triangle;
 use super::workspace::Workspace;
@@ -70,22 +70,23 @@ impl Dual {
         Self {
             pool: Vec::with_capacity(pooled),
             ray: Vec::with_capacity(pooled),
-            values: Aligned::filled(pooled, 0.0),
+            values: filled(pooled, 0.0),
             content: Vec::with_capacity(pooled),
             is_working: vec![false; pooled],
             is_pooled: vec![false; layout.length()],
             working: Vec::with_capacity(working),
             factor: Triangle::new(working - 1),
-            distances: Aligned::filled(whole(working), 0.0),
-            direction: Aligned::filled(whole(working), 0.0),
-            columns: Aligned::filled(working * pooled, 0.0),
+            distances: filled(whole(working), 0.0),
+            direction: filled(whole(working), 0.0),
+            columns: filled(working * pooled, 0.0),
             spare_columns: (0..working).rev().map(|column| column * pooled).collect(),
         }
     }
 
     /// Starts from these multipliers, as far as they fit the limits.
     pub fn start<S: Simd>(&mut self, simd: S, space: &mut Workspace, multipliers: &[(Row, f64)]) {
-        simd.vectorize(
+        vectorized(
+            simd,
             #[inline(always)]
             || {
                 self.pool
@@ -134,7 +135,8 @@ impl Dual {
         crowd: usize,
         patience: usize,
     ) -> Ending {
-        simd.vectorize(
+        vectorized(
+            simd,
             #[inline(always)]
             || {
                 let mut refinements = 0;
@@ -304,6 +306,7 @@ impl Dual {
         let (row, multiplier) = self.pool[member];
         let mut candidate =
             self.candidate(simd, space, member, if multiplier == 0.0 { direction } else { multiplier });
+        let distance = self.values[member] - candidate.limit;
         let ending = loop {
             let count = self.working.len();
             if !space.may_pivot() {
@@ -311,7 +314,7 @@ impl Dual {
             } else if let Some(pivot) = self.push(simd, candidate) {
                 let known =
                     dot(simd, &self.direction[..count.next_multiple_of(lanes::<S>())], &self.distances);
-                self.distances[count] = (self.values[member] - candidate.limit - known) / pivot;
+                self.distances[count] = (distance - known) / pivot;
                 return None;
             }
             // Along this direction the multipliers trade places, and the plan stays.

@@ -2,7 +2,7 @@
 
 use pulp::Simd;
 
-use super::kernels::{Aligned, axpy, whole};
+use super::kernels::{Aligned, axpy, filled, vectorized, whole};
 use super::layout::Row;
 use super::triangle::Triangle;
 use super::workspace::Workspace;
@@ -29,7 +29,7 @@ impl FreeInputs {
     pub fn new<S: Simd>(simd: S, space: &mut Workspace) -> Option<Self> {
         let count = Some(space.stages.layout.horizon * space.stages.layout.inputs)
             .filter(|&count| count <= INPUT_LIMIT)?;
-        let (mut hessian, mut inputs) = (Aligned::filled(count * whole(count), 0.0), vec![0.0; count]);
+        let (mut hessian, mut inputs) = (filled(count * whole(count), 0.0), vec![0.0; count]);
         for (k, row) in hessian.chunks_exact_mut(whole(count)).enumerate() {
             inputs[k] = 1.0;
             space.simulate(simd, Some(&inputs));
@@ -41,17 +41,18 @@ impl FreeInputs {
             inputs,
             limits: vec![(0.0, 0.0); count],
             eagerness: vec![0.0; count],
-            gradient: Aligned::filled(whole(count), 0.0),
+            gradient: filled(whole(count), 0.0),
             free: Vec::with_capacity(count),
             factor: Triangle::new(count),
-            direction: Aligned::filled(whole(count), 0.0),
+            direction: filled(whole(count), 0.0),
         })
     }
 
     /// Leaves in the plan the optimum under the inputs' limits, as far as it is found. It starts from these inputs of the
     /// step before, or else from the unconstrained law.
     pub fn solve<S: Simd>(&mut self, simd: S, space: &mut Workspace, earlier: Option<&[f64]>) {
-        simd.vectorize(
+        vectorized(
+            simd,
             #[inline(always)]
             || {
                 self.start(simd, space, earlier);

@@ -4,7 +4,7 @@
 use pulp::Simd;
 
 use super::course::Course;
-use super::kernels::Aligned;
+use super::kernels::{Aligned, filled};
 use super::layout::{Layout, Row};
 use super::stages::Regulator;
 
@@ -29,7 +29,7 @@ pub(super) struct Gauge {
 
 impl Gauge {
     pub fn new(layout: &Layout, first: &Regulator, units: Vec<f64>, tolerance: f64) -> Self {
-        let mut weights = Aligned::filled(layout.block + layout.state_span, 0.0);
+        let mut weights = filled(layout.block + layout.state_span, 0.0);
         for j in 0..layout.remembered {
             let weight = first.cost[(j, j)].max(0.0).sqrt();
             (weights[j], weights[layout.block + j]) = (weight, weight);

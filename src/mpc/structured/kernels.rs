@@ -1,8 +1,7 @@
 //! Small products on vectors that are padded to whole registers.
 
-use std::ops::{Deref, DerefMut};
-
-use faer::{Mat, MatRef};
+use aligned_vec::{ABox, AVec, ConstAlign};
+use faer::MatRef;
 use pulp::{Arch, Simd, WithSimd};
 
 /// The most registers that one pass over a matrix fills.
@@ -11,6 +10,12 @@ const PANEL: usize = 8;
 /// The numbers in one register.
 pub(super) const fn lanes<S: Simd>() -> usize {
     size_of::<S::f64s>() / size_of::<f64>()
+}
+
+/// Compiles a closure for these instructions. Handed straight to pulp, it would be called through a shim that lacks them.
+#[inline(always)]
+pub(super) fn vectorized<S: Simd, T>(simd: S, work: impl FnOnce() -> T) -> T {
+    simd.vectorize(work)
 }
 
 struct Lanes;
@@ -29,29 +34,10 @@ pub(super) fn whole(length: usize) -> usize {
 }
 
 /// A vector that begins at a cache line.
-#[derive(Debug)]
-pub(super) struct Aligned(Mat<f64>);
+pub(super) type Aligned = ABox<[f64], ConstAlign<64>>;
 
-impl Aligned {
-    pub fn filled(length: usize, value: f64) -> Self {
-        Self(Mat::full(length, 1, value))
-    }
-}
-
-impl Deref for Aligned {
-    type Target = [f64];
-
-    #[inline(always)]
-    fn deref(&self) -> &[f64] {
-        self.0.col_as_slice(0)
-    }
-}
-
-impl DerefMut for Aligned {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut [f64] {
-        self.0.col_as_slice_mut(0)
-    }
+pub(super) fn filled(length: usize, value: f64) -> Aligned {
+    AVec::from_iter(64, std::iter::repeat_n(value, length)).into_boxed_slice()
 }
 
 /// A matrix in panels of rows, each laid out in the order in which a product reads it.
@@ -64,7 +50,7 @@ pub(super) struct Packed {
 impl Packed {
     pub fn new(matrix: MatRef<'_, f64>) -> Self {
         let (height, columns, panel) = (whole(matrix.nrows()), matrix.ncols(), PANEL * whole(1));
-        let mut entries = Aligned::filled(height * columns, 0.0);
+        let mut entries = filled(height * columns, 0.0);
         for (top, entries) in (0..).step_by(panel).zip(entries.chunks_mut(panel * columns)) {
             for (j, column) in entries.chunks_exact_mut(panel.min(height - top)).enumerate() {
                 column.iter_mut().zip(top..matrix.nrows()).for_each(|(entry, i)| *entry = matrix[(i, j)]);

@@ -7,6 +7,7 @@ mod free;
 mod gauge;
 mod kernels;
 mod layout;
+mod small;
 mod solver;
 mod stages;
 mod tables;
@@ -84,7 +85,13 @@ impl Mpc {
         }
         let mut mpc = self.resolved()?;
         Signal::ALL.into_iter().for_each(|signal| mpc.signals[signal].reserve(self.horizon + 1));
-        Ok(Controller { solver: Solver::new(&mpc, settings.tolerance)?, mpc, is_stale: false })
+        let mut solver = Solver::new(&mpc, settings.tolerance)?;
+        // A trial step reads the signals and warms the caches, which the first real one would have to do.
+        if !mpc.varies() {
+            solver.solve(&mpc, mpc.signal(Signal::Reference, 0));
+            solver.forget();
+        }
+        Ok(Controller { solver, mpc, is_stale: false })
     }
 }
 

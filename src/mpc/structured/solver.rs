@@ -5,6 +5,7 @@ use pulp::{Arch, Simd, WithSimd};
 use super::Conflict;
 use super::dual::{Dual, Ending};
 use super::free::FreeInputs;
+use super::kernels::vectorized;
 use super::layout::{Kind, Row};
 use super::workspace::Workspace;
 use crate::mpc::{Mpc, MpcError, Signal};
@@ -256,7 +257,8 @@ fn unverified(reason: Reason, certificate: Option<Certificate>) -> Verdict {
 }
 
 fn judge<S: Simd>(simd: S, space: &mut Workspace, multipliers: &[(Row, f64)]) -> Verdict {
-    let certificate = simd.vectorize(
+    let certificate = vectorized(
+        simd,
         #[inline(always)]
         || space.check(simd, multipliers),
     );

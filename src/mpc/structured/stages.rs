@@ -7,6 +7,7 @@ use pulp::Simd;
 
 use super::kernels::{Packed, whole};
 use super::layout::Layout;
+use super::small::{self, Small};
 use crate::linalg::small::{definite_inverse, spectrum, symmetrised, with_unit_diagonal};
 use crate::mpc::problem::{padded, remembering};
 use crate::mpc::{Mpc, MpcError};
@@ -91,6 +92,8 @@ pub(super) struct Stages {
     /// The stages up to this one are alike.
     settled: usize,
     stages: Vec<Stage>,
+    /// The same, if the plant is small.
+    small: Vec<Small>,
 }
 
 impl Stages {
@@ -111,6 +114,11 @@ impl Stages {
         Self {
             settled: layout.horizon - regulators.len(),
             stages: regulators.iter().map(stage).collect(),
+            small: regulators
+                .iter()
+                .filter(|_| (layout.state_span, layout.input_span) == (4, 4) && layout.inputs <= 2)
+                .map(Small::new)
+                .collect(),
             layout,
         }
     }
@@ -131,13 +139,20 @@ impl Stages {
         mut adjust: impl FnMut(usize, &mut [f64]),
     ) {
         let Layout { state_span, input_span, block, inputs, trajectory, ref further, .. } = self.layout;
-        for t in 0..stages {
-            let (stage, (state, own)) =
-                (self.at(t), plan[t * block..][..state_span + block].split_at_mut(state_span));
-            stage.onward.add_to(simd, own, state);
-            let (input, next) = own.split_at_mut(input_span);
-            adjust(t, &mut input[..inputs]);
-            stage.input.add_to(simd, next, input);
+        let at = |t: usize| &self.small[t.saturating_sub(self.settled)];
+        match (self.small.is_empty(), inputs) {
+            (false, 1) => small::forward::<1>(at, plan, stages, adjust),
+            (false, _) => small::forward::<2>(at, plan, stages, adjust),
+            (true, _) => {
+                for t in 0..stages {
+                    let (stage, (state, own)) =
+                        (self.at(t), plan[t * block..][..state_span + block].split_at_mut(state_span));
+                    stage.onward.add_to(simd, own, state);
+                    let (input, next) = own.split_at_mut(input_span);
+                    adjust(t, &mut input[..inputs]);
+                    stage.input.add_to(simd, next, input);
+                }
+            }
         }
         if !further.is_empty() {
             let (trajectory, values) = plan.split_at_mut(trajectory);
@@ -161,6 +176,12 @@ impl Stages {
         mut adjust: impl FnMut(usize, &mut [f64]),
     ) {
         let Layout { state_span, block, inputs, .. } = self.layout;
+        let at = |t: usize| &self.small[t.saturating_sub(self.settled)];
+        match (self.small.is_empty(), inputs) {
+            (false, 1) => return small::backward::<1>(at, gradient, stages, adjust),
+            (false, _) => return small::backward::<2>(at, gradient, stages, adjust),
+            (true, _) => {}
+        }
         for t in (0..stages).rev() {
             let (stage, (own, next)) =
                 (self.at(t), gradient[t * block..][..block + state_span].split_at_mut(block));

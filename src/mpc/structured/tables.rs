@@ -4,7 +4,7 @@
 use faer::{Mat, MatMut};
 use pulp::Simd;
 
-use super::kernels::{Aligned, dot};
+use super::kernels::{Aligned, dot, filled};
 use super::layout::{Layout, Row};
 use super::stages::{Regulator, stacked};
 use crate::mpc::MpcError;
@@ -59,7 +59,7 @@ impl Tables {
         let outputs: Vec<Mat<f64>> = regulators.iter().map(output).collect();
         let at = |stage: usize| stage.saturating_sub(settled);
 
-        let [mut reach, mut covariances] = lengths.map(|length| Aligned::filled(length, 0.0));
+        let [mut reach, mut covariances] = lengths.map(|length| filled(length, 0.0));
         for t in settled..horizon {
             let mut rows = outputs[at(t)].get(.., ..n).to_owned();
             for lag in 0..t {

@@ -2,7 +2,7 @@
 
 use pulp::Simd;
 
-use super::kernels::{Aligned, axpy, dot, lanes, whole};
+use super::kernels::{Aligned, axpy, dot, filled, lanes, whole};
 
 /// A pivot below this share of its diagonal entry marks a dependent row.
 const DEPENDENT: f64 = 1e-12;
@@ -24,7 +24,7 @@ impl Triangle {
         Self {
             size: 0,
             stride,
-            above: Aligned::filled(capacity * stride, 0.0),
+            above: filled(capacity * stride, 0.0),
             reciprocals: vec![0.0; capacity],
             spare: vec![0.0; stride],
         }

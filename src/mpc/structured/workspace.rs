@@ -4,7 +4,7 @@ use pulp::Simd;
 
 use super::course::Course;
 use super::gauge::Gauge;
-use super::kernels::Aligned;
+use super::kernels::{Aligned, filled, vectorized};
 use super::layout::{Layout, Row};
 use super::stages::{Stages, regulators};
 use super::tables::Tables;
@@ -31,8 +31,8 @@ impl Workspace {
         Ok(Self {
             course: Course::new(mpc, &layout),
             gauge: Gauge::new(&layout, &regulators[0], tables.deviations.clone(), tolerance),
-            plan: Aligned::filled(layout.length(), 0.0),
-            scratch: Aligned::filled(layout.length(), 0.0),
+            plan: filled(layout.length(), 0.0),
+            scratch: filled(layout.length(), 0.0),
             pivots: 0,
             pivot_limit: 100 + 10 * layout.length(),
             stages: Stages::new(layout, &regulators),
@@ -49,7 +49,8 @@ impl Workspace {
 
     /// Plans some stages for the least cost plus these multiples of rows. They must reach every row that has one.
     pub fn respond<S: Simd>(&mut self, simd: S, multipliers: &[(Row, f64)], count: usize) {
-        simd.vectorize(
+        vectorized(
+            simd,
             #[inline(always)]
             || {
                 self.restart(count);
@@ -81,7 +82,8 @@ impl Workspace {
 
     /// Plans by these inputs, stage after stage. Without any, by the unconstrained law cut off at the inputs' limits.
     pub fn simulate<S: Simd>(&mut self, simd: S, inputs: Option<&[f64]>) {
-        simd.vectorize(
+        vectorized(
+            simd,
             #[inline(always)]
             || {
                 self.restart(self.stages.layout.horizon);
@@ -102,7 +104,8 @@ impl Workspace {
 
     /// Writes the gradient of half the cost in the plan's inputs, stage after stage, with all other inputs held.
     pub fn input_gradient<S: Simd>(&mut self, simd: S, gradient: &mut [f64]) {
-        simd.vectorize(
+        vectorized(
+            simd,
             #[inline(always)]
             || {
                 let layout = &self.stages.layout;

@@ -112,6 +112,10 @@ impl Kind for ClosedLoop {
         Ok(report)
     }
 
+    fn mpc(&self) -> Option<&Mpc> {
+        Some(&self.mpc)
+    }
+
     fn recorded(&self, report: &Report) -> Vec<(&'static str, Field)> {
         report.copied(&["inputs", "states"])
     }
