@@ -7,6 +7,7 @@
 //! | Design a regulator, from a model or from data | [`lqr`], [`sim`] |
 //! | Control a plant within its limits | [`mpc`] |
 //! | Learn a policy from transitions | [`learn`], [`basis`] |
+//! | Search for a policy, or compare methods | [`search`], [`experiment`] |
 //! | Solve a file, as the command line does | [`problem::Problem`] |
 //! | Pin an answer in a test | [`snapshot`] |
 //! | Hand over conic data, or add a solver | [`program`], [`solver`] |
@@ -18,6 +19,7 @@ pub mod approx;
 pub mod basis;
 #[cfg(feature = "cli")]
 pub mod cli;
+pub mod experiment;
 pub mod format;
 pub mod learn;
 pub mod linalg;
@@ -30,6 +32,7 @@ pub mod plot;
 pub mod problem;
 pub mod program;
 pub mod progress;
+pub mod search;
 pub mod sim;
 pub mod snapshot;
 pub mod solver;

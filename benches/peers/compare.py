@@ -15,6 +15,7 @@ import modeling
 import predictive
 import regulators
 import semidefinite
+import sweeps
 import tall
 from harness import cargo_bench
 
@@ -34,6 +35,7 @@ TABLES: dict[str, Callable[[Path, int, float], None]] = {
     "learning": learning.against_lp_solvers,
     "logs": learning.long_logs,
     "policies": learning.policies,
+    "sweeps": sweeps.against_numpy,
     "modeling": modeling.against_cvxpy,
     "lmi": semidefinite.control_lmis,
     "tall": tall.against_peers,

@@ -14,9 +14,11 @@
 //! # Ok::<(), ()>(())
 //! ```
 
+mod adam;
 mod gain;
 mod proximal;
 
+pub use adam::Adam;
 pub use gain::{Gain, MATRIX_GAIN_LIMIT};
 pub use proximal::ProximalStep;
 

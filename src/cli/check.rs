@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use walkdir::{DirEntry, WalkDir};
 
-use super::output::{Destination, print};
+use super::output::print;
 use super::watch::watched;
 use super::{Failure, REFUSED, SolverOptions, diagnostic};
+use crate::format::Destination;
 use crate::format::{InputError, Text};
 use crate::problem::Problem;
 use crate::program::{Reason, Status};

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::Failure;
-use super::output::Destination;
+use crate::format::Destination;
 use crate::problem::Problem;
 
 #[derive(Args)]

@@ -4,6 +4,7 @@ mod check;
 mod diagnostic;
 mod export;
 mod output;
+mod run;
 mod solve;
 mod summary;
 mod watch;
@@ -43,8 +44,14 @@ enum Command {
     Export(export::Export),
     /// Compare solutions with their snapshots
     Check(check::Check),
+    /// Run an experiment: methods over sample budgets and seeds
+    Run(run::Run),
     /// Print the JSON Schema of problem files
-    Schema,
+    Schema {
+        /// That of experiment files
+        #[arg(long)]
+        experiment: bool,
+    },
 }
 
 /// The options of any command that solves.
@@ -116,7 +123,11 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Solve(command) => command.run(),
         Command::Export(command) => command.run(),
         Command::Check(command) => command.run(),
-        Command::Schema => output::print(|out| writeln!(out, "{:#}", crate::problem::schema())).map(|()| 0),
+        Command::Run(command) => command.run(),
+        Command::Schema { experiment } => {
+            let schema = if experiment { crate::experiment::schema() } else { crate::problem::schema() };
+            output::print(|out| writeln!(out, "{schema:#}")).map(|()| 0)
+        }
     };
     ending.unwrap_or_else(|failure| {
         diagnostic::show(&failure);

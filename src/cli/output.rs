@@ -1,13 +1,9 @@
-//! Writing to standard output, and to files without ever leaving half of one.
+//! Writing to standard output.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, ErrorKind, Write};
-use std::path::{Path, PathBuf};
-
-use tempfile::NamedTempFile;
+use std::io::{self, ErrorKind, Write};
 
 use super::Failure;
-use crate::format::InputError;
+use crate::format::destination::buffered;
 
 /// Writes to standard output. A reader that has seen enough, such as `head`, is no failure.
 pub(super) fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
@@ -16,73 +12,5 @@ pub(super) fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Res
             Err(Failure::System(format!("cannot write the result: {error}")))
         }
         _ => Ok(()),
-    }
-}
-
-fn buffered(target: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 16, target);
-    write(&mut out)?;
-    out.flush()
-}
-
-/// A file to write, known to be writable before the work begins.
-#[derive(Clone)]
-pub(super) struct Destination {
-    /// With links followed, so that a link is written through and not replaced.
-    path: PathBuf,
-}
-
-impl Destination {
-    pub fn new(path: &Path) -> Result<Self, InputError> {
-        let destination = Self { path: fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()) };
-        if destination.path.is_dir() {
-            return Err(destination.error("it is a folder"));
-        }
-        if !destination.is_stream() {
-            destination.draft().map_err(|error| destination.error(error.kind()))?;
-        }
-        Ok(destination)
-    }
-
-    /// Refuses to be one of these inputs.
-    pub fn spare(&self, inputs: &[PathBuf]) -> Result<(), InputError> {
-        match inputs.iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == self.path)) {
-            true => Err(self.error("it is an input of this problem")),
-            false => Ok(()),
-        }
-    }
-
-    /// Replaces the file in one step.
-    pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), InputError> {
-        let written = || {
-            if self.is_stream() {
-                return buffered(File::options().write(true).open(&self.path)?, write);
-            }
-            let draft = self.draft()?;
-            buffered(draft.as_file(), write)?;
-            draft.as_file().sync_all()?;
-            draft.persist(&self.path)?;
-            Ok(())
-        };
-        written().map_err(|error| self.error(error))
-    }
-
-    /// A pipe or a device cannot be replaced.
-    fn is_stream(&self) -> bool {
-        self.path.exists() && !self.path.is_file()
-    }
-
-    fn draft(&self) -> io::Result<NamedTempFile> {
-        let folder =
-            self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        if let Ok(existing) = fs::metadata(&self.path) {
-            draft.as_file().set_permissions(existing.permissions())?;
-        }
-        Ok(draft)
-    }
-
-    fn error(&self, cause: impl std::fmt::Display) -> InputError {
-        InputError::new(&self.path, format!("cannot be written: {cause}"))
     }
 }

@@ -7,14 +7,16 @@ use std::time::Instant;
 
 use clap::Args;
 
-use super::output::{Destination, print};
+use super::output::print;
 use super::watch::watched;
 use super::{Failure, SolverOptions, summary};
+use crate::format::Destination;
 use crate::format::InputError;
 use crate::problem::{Problem, Report, Seconds};
 use crate::program::Status;
 
-const PLOTTED: [&str; 6] = ["mdp", "adaptive_lqr", "q_learning", "mpc", "learning_mpc", "nonlinear_mpc"];
+const PLOTTED: [&str; 7] =
+    ["mdp", "adaptive_lqr", "q_learning", "mpc", "learning_mpc", "nonlinear_mpc", "policy_search"];
 
 #[derive(Args)]
 pub(super) struct Solve {

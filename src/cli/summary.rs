@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use crate::experiment::Summary;
 use crate::problem::{Field, Report};
 
 /// The most rows of any list, and the most numbers in a row.
@@ -55,6 +56,24 @@ pub(super) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+/// Each method at the largest budget.
+pub(super) fn write_sweep(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
+    let header =
+        ["method", "samples", "trials", &format!("median {}", summary.measure), summary.share_name()]
+            .map(|key| key.replace('_', " "));
+    let last = summary.cells.chunk_by(|one, other| one.method == other.method).filter_map(<[_]>::last);
+    let rows = last.map(|cell| {
+        vec![
+            name(&cell.method),
+            cell.samples.to_string(),
+            cell.trials.to_string(),
+            number(cell.costs[2]),
+            number(cell.finite),
+        ]
+    });
+    table(out, "", &[header.to_vec()].into_iter().chain(rows).collect::<Vec<_>>(), 0)
 }
 
 /// Seven significant digits, which is what the default tolerance vouches for.

@@ -71,6 +71,7 @@ fn draw(bar: &ProgressBar, progress: Option<Progress>) {
         return bar.set_message("reading and setting up");
     };
     bar.set_position((BAR_LENGTH as f64 * error.ln() / target.ln()).clamp(0.0, BAR_LENGTH as f64) as u64);
-    let error = if error < 1.0 { format!(", error {error:.0e}") } else { String::new() };
+    // Counted work has no error to show.
+    let error = if error < 1.0 && target < 0.5 { format!(", error {error:.0e}") } else { String::new() };
     bar.set_message(format!("{solver}, step {step}{error}"));
 }

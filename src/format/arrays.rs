@@ -1,7 +1,6 @@
 //! NumPy's `.npy` arrays and `.npz` archives, and the SciPy sparse matrices in them.
 
 use std::fmt::Display;
-use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +10,7 @@ use sprs::CsMatI;
 use zip::ZipArchive;
 
 use super::InputError;
+use super::memory::{self, Source};
 use crate::linalg::from_raw_rows;
 
 /// The most entries in one array.
@@ -119,7 +119,7 @@ impl Array {
     /// Reads an `.npy` file.
     pub fn read(path: &Path) -> Result<Self, InputError> {
         let mut file =
-            File::open(path).map_err(|error| InputError::new(path, format!("cannot be read: {error}")))?;
+            memory::open(path).map_err(|error| InputError::new(path, format!("cannot be read: {error}")))?;
         let header = NpyHeader::from_reader(&mut file)
             .map_err(|error| InputError::new(path, format!("not an .npy file: {error}")))?;
         Self::after(&header, &mut file).map_err(|cause| InputError::new(path, cause))
@@ -138,14 +138,14 @@ impl Array {
 /// An open `.npz` file.
 pub struct Archive {
     path: PathBuf,
-    zip: ZipArchive<File>,
+    zip: ZipArchive<Box<dyn Source>>,
 }
 
 impl Archive {
     /// Opens a file that `numpy.savez` or `scipy.sparse.save_npz` wrote, compressed or not.
     pub fn open(path: &Path) -> Result<Self, InputError> {
         let file =
-            File::open(path).map_err(|error| InputError::new(path, format!("cannot be read: {error}")))?;
+            memory::open(path).map_err(|error| InputError::new(path, format!("cannot be read: {error}")))?;
         let zip = ZipArchive::new(file)
             .map_err(|error| InputError::new(path, format!("not an .npz archive: {error}")))?;
         Ok(Self { path: path.to_owned(), zip })

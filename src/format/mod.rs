@@ -3,10 +3,12 @@
 pub mod arrays;
 pub mod cbf;
 pub mod checkers;
+pub(crate) mod destination;
 mod error;
 pub mod export;
 pub mod matrices;
 pub mod matrix_market;
+pub mod memory;
 pub mod mps;
 pub mod samples;
 pub mod sdpa;
@@ -15,6 +17,7 @@ mod text;
 pub mod transitions;
 mod words;
 
+pub use destination::Destination;
 pub use error::{Excerpt, InputError};
 pub use text::{FILE_LIMIT, Text};
 

@@ -1,14 +1,14 @@
 //! A text file in memory, and errors that point into it.
 
 use std::fmt::Display;
-use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
 
-use super::{Excerpt, InputError, is_compressed};
+use super::memory::Source;
+use super::{Excerpt, InputError, is_compressed, memory};
 
 /// The most bytes in one text file.
 pub const FILE_LIMIT: u64 = 4_000_000_000;
@@ -83,8 +83,8 @@ impl Text {
 fn bytes(path: &Path) -> io::Result<Vec<u8>> {
     let too_large =
         || io::Error::other(format!("it is larger than the limit of {} GB", FILE_LIMIT / 1_000_000_000));
-    let file = File::open(path)?;
-    let size = file.metadata()?.len();
+    let mut file = memory::open(path)?;
+    let size = file.size();
     if size > FILE_LIMIT {
         return Err(too_large());
     }

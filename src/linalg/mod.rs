@@ -3,6 +3,7 @@
 mod definite;
 mod dense;
 pub(crate) mod doubling;
+pub(crate) mod lanes;
 pub(crate) mod outer;
 pub(crate) mod small;
 mod sparse;

@@ -20,7 +20,7 @@ const DENSE_LIMIT: usize = 100_000_000;
 /// `.csv`, `.npy`, `.npz` or `.mtx` file.
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "data must be a number, a list of numbers, of rows or of matrices, or a path")]
-pub(super) enum Datum {
+pub(crate) enum Datum {
     Number(f64),
     Path(PathBuf),
     List(Vec<Datum>),

@@ -13,14 +13,18 @@ use crate::format::{InputError, Text, extension, nearest};
 /// The most characters of an expression that a message quotes.
 const SNIPPET: usize = 60;
 
-pub(super) struct Document {
+pub(crate) struct Document {
     text: Text,
     is_json: bool,
 }
 
 impl Document {
     pub fn read(path: &Path) -> Result<Self, InputError> {
-        Ok(Self { text: Text::read(path)?, is_json: extension(path) == "json" })
+        Text::read(path).map(Self::new)
+    }
+
+    pub fn new(text: Text) -> Self {
+        Self { is_json: extension(text.path()) == "json", text }
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, InputError> {
@@ -84,8 +88,10 @@ impl Document {
 
     fn span(&self, keys: &[&str]) -> Option<Range<usize>> {
         let root = DeTable::parse(self.text.as_str()).ok().filter(|_| !self.is_json)?;
-        let mut value = root.get_ref().get(*keys.first()?)?;
-        for &key in &keys[1..] {
+        // The first key may be a path.
+        let mut keys = keys.first()?.split('.').chain(keys[1..].iter().copied());
+        let mut value = root.get_ref().get(keys.next()?)?;
+        for key in keys {
             let Some(inner) = value.get_ref().get(key) else { break };
             value = inner;
         }

@@ -15,7 +15,7 @@ use crate::sim::{Plant, PlantError};
 
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum ControllerKey {
+pub(crate) enum ControllerKey {
     #[default]
     Static,
     Fir,
@@ -23,14 +23,14 @@ pub(super) enum ControllerKey {
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum BoundKey {
+pub(crate) enum BoundKey {
     Tight,
     Published,
 }
 
 /// One table of a document, as it is being read.
-pub(super) struct Keys<'a> {
-    pub table: &'static str,
+pub(crate) struct Keys<'a> {
+    pub table: &'a str,
     pub document: &'a Document,
     pub reading: &'a mut Reading,
 }

@@ -15,19 +15,27 @@ mod datum;
 mod document;
 mod field;
 mod figure;
+mod input;
 mod keys;
 mod learning;
 mod mdp;
 mod mpc;
 mod program;
 mod report;
+mod search;
 mod standard;
 
 pub use control::load_controller;
 pub use field::{Field, Sequence};
 pub use figure::{Figure, Series, Stroke};
+pub use input::{External, Input};
 pub use learning::load_policy;
 pub use report::{Report, Seconds};
+
+pub(crate) use datum::Datum;
+pub(crate) use keys::{BoundKey, ControllerKey, Keys};
+pub(crate) use learning::EnvironmentKey;
+pub(crate) use search::{Arena, SearchTable};
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -77,18 +85,20 @@ struct ProblemFile {
     robust_lqr: Option<control::RobustTable>,
     adaptive_lqr: Option<control::AdaptiveTable>,
     q_learning: Option<learning::LearningTable>,
+    policy_search: Option<SearchTable>,
     mpc: Option<mpc::MpcTable>,
     learning_mpc: Option<mpc::MpcTable>,
     nonlinear_mpc: Option<mpc::NonlinearTable>,
 }
 
-const TABLES: [&str; 9] = [
+const TABLES: [&str; 10] = [
     "mdp",
     "program",
     "lqr",
     "robust_lqr",
     "adaptive_lqr",
     "q_learning",
+    "policy_search",
     "mpc",
     "learning_mpc",
     "nonlinear_mpc",
@@ -116,6 +126,7 @@ impl ProblemFile {
             self.q_learning.map(|table| {
                 Box::new(|document: &Document, reading: &mut Reading| table.load(document, reading)) as _
             }),
+            loader(self.policy_search, SearchTable::load),
             loader(self.mpc, mpc::MpcTable::load),
             loader(self.learning_mpc, mpc::MpcTable::load_learning),
             loader(self.nonlinear_mpc, mpc::NonlinearTable::load),
@@ -138,8 +149,9 @@ pub fn schema() -> serde_json::Value {
 
 /// What reading a problem gathers on the way.
 #[derive(Default)]
-struct Reading {
-    files: Vec<PathBuf>,
+pub(crate) struct Reading {
+    pub files: Vec<PathBuf>,
+    external: Option<External>,
     warnings: Vec<String>,
     /// The part of the time that went into building a model, which counts as solving.
     modeling_seconds: f64,
@@ -164,12 +176,26 @@ impl Problem {
     /// Reads a problem file (`.toml` or `.json`) with its data, or a program (`.mps`, `.qps`, `.dat-s`
     /// or `.cbf`). Any of them may be compressed as `.gz`.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, InputError> {
-        let (path, start) = (path.as_ref(), Instant::now());
-        let mut reading = Reading { files: vec![path.to_owned()], ..Reading::default() };
+        Self::load(&Input::file(path))
+    }
+
+    /// The same for a problem, or data, in memory.
+    pub fn load(input: &Input) -> Result<Self, InputError> {
+        input.reading(|reading| Self::parse(&input.path, reading))
+    }
+
+    fn parse(path: &Path, mut reading: Reading) -> Result<Self, InputError> {
+        let start = Instant::now();
         let kind: Box<dyn Kind> = match extension(path).as_str() {
             "toml" | "json" => {
                 let document = Document::read(path)?;
-                document.parse::<ProblemFile>()?.load(&document, &mut reading)?
+                let file = document.parse::<ProblemFile>().map_err(|error| {
+                    match error.cause.contains("`experiment`") {
+                        true => document.whole_error("this is an experiment; use `bellcone run`"),
+                        false => error,
+                    }
+                });
+                file?.load(&document, &mut reading)?
             }
             "mps" | "qps" => Box::new(mps::read(&Text::read(path)?)?),
             "dat-s" => Box::new(sdpa::read(&Text::read(path)?)?),

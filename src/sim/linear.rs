@@ -1,6 +1,6 @@
 //! Linear plants: x⁺ = Ax + Bu + w.
 
-use faer::{ColRef, Mat};
+use faer::Mat;
 
 use super::{Environment, Outcome, Rng, add_noise};
 use crate::linalg::add_scaled;
@@ -88,7 +88,9 @@ pub struct LinearSystem {
     pub plant: Plant,
     /// The standard deviation of each entry of w.
     pub noise: f64,
-    /// That of each entry of the first state.
+    /// The mean of the first state.
+    pub start: Vec<f64>,
+    /// The standard deviation of each of its entries.
     pub spread: f64,
     /// If a step has a cost, the matrix W of [x; u]'W[x; u].
     pub weight: Option<Mat<f64>>,
@@ -97,7 +99,7 @@ pub struct LinearSystem {
 impl LinearSystem {
     /// The system that starts from 0, and has no cost.
     pub fn new(plant: Plant, noise: f64) -> Self {
-        Self { plant, noise, spread: 0.0, weight: None }
+        Self { start: vec![0.0; plant.sizes().0], plant, noise, spread: 0.0, weight: None }
     }
 }
 
@@ -107,7 +109,7 @@ impl Environment for LinearSystem {
     }
 
     fn reset(&mut self, rng: &mut Rng, state: &mut [f64]) {
-        state.fill(0.0);
+        state.copy_from_slice(&self.start);
         add_noise(state, self.spread, rng);
     }
 
@@ -117,8 +119,13 @@ impl Environment for LinearSystem {
         add_product(next, 1.0, &self.plant.b, input);
         add_noise(next, self.noise, rng);
         let cost = self.weight.as_ref().map(|weight| {
-            let both = [state, input].concat();
-            ColRef::from_slice(&both).transpose() * (weight * ColRef::from_slice(&both))
+            let both = || state.iter().chain(input);
+            both()
+                .enumerate()
+                .map(|(j, right)| {
+                    right * both().zip(weight.col_as_slice(j)).map(|(left, entry)| left * entry).sum::<f64>()
+                })
+                .sum()
         });
         Outcome { cost, ..Outcome::default() }
     }

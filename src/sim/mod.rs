@@ -22,7 +22,7 @@ pub use linear::{LinearSystem, Plant, PlantError};
 pub use policies::{AnyOf, Exploring, Idle, InTurn, Nearest};
 pub use sampling::{evenly, go_on, rollouts, scattered, trajectories};
 pub use transitions::{Outcome, Step, Transitions};
-pub use wrappers::{Held, TimeLimit};
+pub use wrappers::{Held, OneHot, TimeLimit};
 
 pub(crate) use classic::wrapped;
 pub(crate) use linear::add_product;
@@ -62,6 +62,14 @@ pub trait Policy {
 
     /// Writes the input for a state.
     fn act(&mut self, state: &[f64], rng: &mut Rng, input: &mut [f64]);
+}
+
+/// Writes Gaussian numbers of this deviation. Without any, it draws nothing.
+#[inline(always)]
+pub(crate) fn gaussians(entries: &mut [f64], deviation: f64, rng: &mut Rng) {
+    for entry in entries {
+        *entry = if deviation == 0.0 { 0.0 } else { deviation * rng.sample::<f64, _>(StandardNormal) };
+    }
 }
 
 fn add_noise(entries: &mut [f64], deviation: f64, rng: &mut Rng) {

@@ -100,6 +100,18 @@ impl Transitions {
         self.outcomes.len()
     }
 
+    /// Its first steps.
+    pub fn first(&self, steps: usize) -> Self {
+        let mut log = Self {
+            state_names: self.state_names.clone(),
+            action_names: self.action_names.clone(),
+            sense: self.sense,
+            ..Self::new(self.x().ncols(), self.u().ncols())
+        };
+        self.steps().take(steps).for_each(|step| log.push(step.x, step.u, step.next_x, step.outcome));
+        log
+    }
+
     /// Whether there are no steps.
     pub fn is_empty(&self) -> bool {
         self.outcomes.is_empty()

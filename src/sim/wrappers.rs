@@ -82,6 +82,53 @@ impl<E: Environment> Environment for TimeLimit<E> {
     }
 }
 
+/// An environment with finite states, each seen as a vector with a single 1. An action that a state lacks becomes its first.
+#[derive(Clone, Debug)]
+pub struct OneHot<E> {
+    inner: E,
+    states: usize,
+    actions: usize,
+    state: [f64; 1],
+}
+
+impl<E: Environment> OneHot<E> {
+    /// For these numbers of states and of actions.
+    pub fn new(inner: E, states: usize, actions: usize) -> Self {
+        Self { inner, states, actions, state: [0.0] }
+    }
+
+    /// The action that is taken for this one.
+    pub fn allowed(&self, state: usize, action: f64) -> f64 {
+        let mut choices = [action].into_iter().chain((0..self.actions).map(|other| other as f64));
+        choices.find(|&choice| self.inner.allows(&[state as f64], &[choice])).unwrap_or(action)
+    }
+
+    fn show(&self, seen: &mut [f64]) {
+        seen.iter_mut()
+            .enumerate()
+            .for_each(|(state, entry)| *entry = f64::from(state as f64 == self.state[0]));
+    }
+}
+
+impl<E: Environment> Environment for OneHot<E> {
+    fn sizes(&self) -> (usize, usize) {
+        (self.states, self.inner.sizes().1)
+    }
+
+    fn reset(&mut self, rng: &mut Rng, state: &mut [f64]) {
+        self.inner.reset(rng, &mut self.state);
+        self.show(state);
+    }
+
+    fn step(&mut self, _state: &[f64], input: &[f64], rng: &mut Rng, next: &mut [f64]) -> Outcome {
+        let (state, action) = (self.state, [self.allowed(self.state[0] as usize, input[0])]);
+        let outcome =
+            self.inner.step(&state, if self.actions > 0 { &action } else { input }, rng, &mut self.state);
+        self.show(next);
+        outcome
+    }
+}
+
 impl<E: Environment + ?Sized> Environment for Box<E> {
     fn sizes(&self) -> (usize, usize) {
         (**self).sizes()

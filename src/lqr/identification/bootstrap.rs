@@ -1,17 +1,14 @@
 //! Error radii by the bootstrap: run the log's episodes again on the fitted plant, with its own residuals as
 //! noise, refit, and see how far the fits stray.
 
-use faer::linalg::solvers::{Solve, SolveLstsq};
+use faer::linalg::solvers::Solve;
 use faer::{Mat, MatRef, Side};
-use rand::RngExt;
-use rayon::prelude::*;
 
 use super::Fit;
-use crate::linalg::relative;
-use crate::linalg::small::{inner, spectral_norm};
+use super::refit::{Logged, Refit};
+use super::replicas::Replicator;
+use crate::linalg::small::inner;
 use crate::lqr::{LqrError, Radii};
-use crate::progress::{Progress, Stop};
-use crate::sim::{add_product, stream};
 use crate::solver::Settings;
 
 /// The replicas of a short log, and of one so long that they would hold more steps than `STEP_BUDGET`.
@@ -78,21 +75,19 @@ impl Fit {
         let logged =
             Design::new(extended.as_ref()).filter(|_| self.freedom() > n && self.off_centre() < 1.0 - 1e-9);
         let logged = logged.or_else(|| Design::new(self.regressors.as_ref())).ok_or_else(too_dependent)?;
-        let ((shift, left), size) = (logged.error(self.residuals.as_ref()), self.residuals.squared_norm_l2());
-        let norms = |error: Mat<f64>| {
-            [0..n, n..self.regressors.ncols()].map(|rows| spectral_norm(error.get(rows, ..)))
+        let (shift, left) = logged.error(self.residuals.as_ref());
+        let regressors = logged.regressors.transpose().to_owned();
+        let logged = Logged {
+            gram: &regressors * regressors.transpose(),
+            regressors,
+            shift,
+            sizes: [self.residuals.squared_norm_l2(), left],
         };
-        let errors = self.replicate(count, bootstrap.seed, settings, |regressors, noise| {
-            // The factor allows for the doubt in the size of the noise.
-            let error = |design: &Design<'_>, size: f64| {
-                let (error, left) = design.error(noise);
-                relative(size.max(0.0), left.max(0.0)).sqrt() * error
-            };
-            let rerun =
-                Design::new(regressors).map_or([f64::INFINITY; 2], |design| norms(error(&design, size)));
-            let fixed = norms(error(&logged, left) - &shift);
-            [rerun[0], fixed[0], rerun[1], fixed[1]]
+        let (replicator, refit) = (Replicator::new(self), || Refit::new(&logged, self.plant.sizes()));
+        let errors = replicator.in_groups(count, bootstrap.seed, settings, refit, |refit, replicas| {
+            refit.errors(&replicator, replicas)
         })?;
+        let errors = &errors.as_flattened()[..count];
         let rank = (((1.0 - risk) * (count + 1) as f64).ceil() as usize).min(count) - 1;
         let quantile = |k: usize| {
             let mut sizes: Vec<f64> = errors.iter().map(|error| error[k].abs()).collect();
@@ -104,47 +99,6 @@ impl Fit {
         };
         let radii = Radii { a: radius(0), b: radius(2) };
         (radii.a + radii.b).is_finite().then_some(radii).ok_or_else(too_dependent)
-    }
-
-    /// Calls `measure(regressors, noise)` on replicas of the log, in parallel. Their inputs are the feedback that fits
-    /// the log plus what it leaves, since an unstable plant would run away under the logged inputs alone.
-    pub(super) fn replicate<T: Send>(
-        &self,
-        count: usize,
-        seed: u64,
-        settings: &Settings,
-        measure: impl Fn(MatRef<'_, f64>, MatRef<'_, f64>) -> T + Sync,
-    ) -> Result<Vec<T>, Stop> {
-        let ((steps, size), (n, _)) = (self.regressors.shape(), self.plant.sizes());
-        let (x, u) = self.regressors.split_at_col(n);
-        let feedback = x.qr().solve_lstsq(u).transpose().to_owned();
-        let (starts, probing, dynamics) =
-            (x.transpose().to_owned(), u.transpose() - &feedback * x.transpose(), self.plant.joined());
-        let means: Vec<f64> = self.residuals.col_iter().map(|column| column.sum() / steps as f64).collect();
-        let atoms = Mat::from_fn(n, steps, |i, t| {
-            (self.residuals[(t, i)] - means[i]) * (steps as f64 / self.freedom() as f64).sqrt()
-        });
-        let buffers = || (vec![0.0; steps * size], vec![0.0; steps * n], vec![0.0; n]);
-        let replica = |(regressors, noise, state): &mut (Vec<f64>, Vec<f64>, Vec<f64>), number: usize| {
-            let progress = Progress { solver: "bootstrap", step: number, error: f64::NAN, target: f64::NAN };
-            settings.monitor.report(progress).map_or(Ok(()), Err)?;
-            let mut rng = stream(seed, number as u64);
-            for (t, (row, w)) in regressors.chunks_exact_mut(size).zip(noise.chunks_exact_mut(n)).enumerate()
-            {
-                let (x, u) = row.split_at_mut(n);
-                x.copy_from_slice(if self.continues[t] { state } else { starts.col_as_slice(t) });
-                u.copy_from_slice(probing.col_as_slice(t));
-                add_product(u, 1.0, &feedback, x);
-                w.copy_from_slice(atoms.col_as_slice(rng.random_range(0..steps)));
-                state.copy_from_slice(w);
-                add_product(state, 1.0, &dynamics, row);
-            }
-            Ok(measure(
-                MatRef::from_row_major_slice(regressors, steps, size),
-                MatRef::from_row_major_slice(noise, steps, n),
-            ))
-        };
-        (0..count).into_par_iter().map_init(buffers, replica).collect()
     }
 }
 

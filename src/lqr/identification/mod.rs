@@ -2,6 +2,8 @@
 
 mod bootstrap;
 mod excitation;
+mod refit;
+mod replicas;
 mod screening;
 
 pub use bootstrap::Bootstrap;

@@ -7,6 +7,7 @@ use faer::{Mat, MatRef};
 
 use super::Fit;
 use super::bootstrap::{Design, FEWEST_REPLICAS};
+use super::replicas::Replicator;
 use crate::linalg::largest;
 use crate::linalg::small::{inner, shifted, solve_semidefinite, trace};
 use crate::lqr::LqrError;
@@ -60,7 +61,7 @@ impl Fit {
         let Some(own) = self.scores(self.regressors.as_ref(), self.residuals.as_ref(), &floors) else {
             return Ok(None);
         };
-        let clean = self.replicate(FEWEST_REPLICAS, !seed, settings, |regressors, noise| {
+        let clean = Replicator::new(self).each(FEWEST_REPLICAS, !seed, settings, |regressors, noise| {
             self.scores(regressors, noise, &floors)
                 .or_else(|| self.scores(self.regressors.as_ref(), noise, &floors))
         })?;

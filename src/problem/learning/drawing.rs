@@ -12,7 +12,11 @@ use crate::problem::keys::Keys;
 use crate::sim::{self, AnyOf, Environment, Exploring, InTurn, Nearest, Policy, Transitions};
 
 impl World {
-    pub fn sample(&self, table: &LearningTable, keys: &mut Keys<'_>) -> Result<Transitions, InputError> {
+    pub(super) fn sample(
+        &self,
+        table: &LearningTable,
+        keys: &mut Keys<'_>,
+    ) -> Result<Transitions, InputError> {
         let (samples, mut environment) = (table.samples.unwrap_or(self.samples), self.environment(self.hold));
         keys.forbid(
             &[("samples", !(1..=SAMPLE_LIMIT).contains(&samples))],
@@ -44,7 +48,11 @@ impl World {
             }
             _ => (0..7).collect(),
         };
-        let mut log = match table.exploration {
+        // An external environment cannot be put into a state.
+        let mut log = match table
+            .exploration
+            .or(matches!(self.task, Task::External(_)).then_some(Exploration::Noise))
+        {
             Some(_) => sim::trajectories(&mut environment, &mut policy, samples, table.seed),
             None if self.region.is_empty() => {
                 sim::scattered(&mut environment, &mut policy, samples, table.seed, |number, _, state| {

@@ -14,6 +14,7 @@ mod world;
 
 pub use saved::load_policy;
 pub(super) use table::LearningTable;
+pub(crate) use world::{EnvironmentKey, Task, World};
 
 use super::{Field, Report};
 

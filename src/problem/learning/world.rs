@@ -12,6 +12,7 @@ use super::table::LearningTable;
 use crate::format::{InputError, transitions};
 use crate::lqr::Weights;
 use crate::mdp::{Labels, Mdp};
+use crate::problem::External;
 use crate::problem::datum::Datum;
 use crate::problem::keys::Keys;
 use crate::sim::{
@@ -26,7 +27,7 @@ const CART_POLE_SCALE: [f64; 4] = [2.4, 2.0, 0.21, 2.0];
 /// A built-in task, a finite MDP, or a linear plant.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
-pub(super) enum EnvironmentKey {
+pub(crate) enum EnvironmentKey {
     #[serde(alias = "MountainCar-v0", alias = "MountainCar", alias = "mountaincar")]
     MountainCar,
     #[serde(alias = "CartPole-v1", alias = "CartPole", alias = "cartpole")]
@@ -35,6 +36,8 @@ pub(super) enum EnvironmentKey {
     Pendulum,
     #[serde(alias = "Baird")]
     Baird,
+    /// The environment that a program hands over beside the file.
+    External,
     /// The `.csv` or `.npz` file of an MDP's transitions.
     Mdp(PathBuf),
     /// x⁺ = Ax + Bu + w, where each entry of w has the standard deviation `noise`, by default 0.
@@ -53,17 +56,18 @@ impl EnvironmentKey {
     }
 }
 
-pub(super) enum Task {
+pub(crate) enum Task {
     MountainCar,
     CartPole,
     Pendulum,
     Baird,
+    External(External),
     Mdp(Arc<Mdp>),
     Linear(LinearSystem, Box<Weights>),
 }
 
 /// An environment, with the settings under which it is known to be learned well.
-pub(super) struct World {
+pub(crate) struct World {
     pub task: Task,
     pub discount: f64,
     pub hold: usize,
@@ -76,9 +80,10 @@ pub(super) struct World {
 }
 
 impl World {
-    pub fn new(
+    /// The environment with its usual settings. The two data are Q and R.
+    pub fn of(
         key: &EnvironmentKey,
-        table: &LearningTable,
+        [q, r]: [&Option<Datum>; 2],
         is_quadratic: bool,
         keys: &mut Keys<'_>,
     ) -> Result<Self, InputError> {
@@ -99,7 +104,7 @@ impl World {
                 .map(|reach| (-reach, reach))
                 .collect::<Vec<_>>()
         };
-        let mut world = match key {
+        Ok(match key {
             EnvironmentKey::MountainCar => Self {
                 hold: if is_quadratic { 1 } else { 10 },
                 ..base(Task::MountainCar, &[0.0, 1.0, 2.0], &[(-1.2, 0.5), (-0.07, 0.07)])
@@ -115,6 +120,18 @@ impl World {
                 ..base(Task::Pendulum, &[-2.0, 0.0, 2.0], &around(&[PI, 8.0], 0.05))
             },
             EnvironmentKey::Baird => Self { discount: 0.99, samples: 7, ..base(Task::Baird, &[0.0], &[]) },
+            EnvironmentKey::External => {
+                let external = keys.reading.external.clone().ok_or_else(|| {
+                    keys.error("environment", "only a program can hand over an external environment")
+                })?;
+                let actions: Vec<f64> =
+                    (0..external.actions.unwrap_or(0)).map(|action| action as f64).collect();
+                Self {
+                    discount: 0.99,
+                    time_limit: external.time_limit,
+                    ..base(Task::External(external), &actions, &[])
+                }
+            }
             EnvironmentKey::Mdp(path) => {
                 let mdp = transitions::read(&keys.reading.include(path), &mut keys.reading.warnings)?;
                 let actions: Vec<f64> = (0..mdp.actions().count().min(crate::learn::ACTION_LIMIT + 1))
@@ -127,10 +144,8 @@ impl World {
             }
             EnvironmentKey::Linear { a, b, noise } => {
                 let (plant, noise) = (keys.plant(a, b, None)?, noise.unwrap_or(0.0));
-                let (Some(q), Some(r), true) =
-                    (&table.q, &table.r, is_quadratic && (0.0..1e30).contains(&noise))
-                else {
-                    return Err(keys.error("environment", "a linear plant needs the basis \"quadratic\", `Q` and `R`, and a `noise` that is not negative"));
+                let (Some(q), Some(r), true) = (q, r, is_quadratic && (0.0..1e30).contains(&noise)) else {
+                    return Err(keys.error("environment", "a linear plant needs `Q` and `R`, a `noise` that is not negative, and for Q-learning the basis \"quadratic\""));
                 };
                 let (weights, region) = (
                     keys.weights(q, r, plant.sizes())?,
@@ -143,8 +158,32 @@ impl World {
                 };
                 Self { time_limit: 10, ..base(Task::Linear(system, Box::new(weights)), &[], &region) }
             }
-        };
-        let is_finite = world.region.is_empty();
+        })
+    }
+
+    /// The number of its states, if it is finite.
+    pub fn finite_states(&self) -> Option<usize> {
+        match &self.task {
+            Task::Baird => Some(7),
+            Task::Mdp(mdp) => Some(mdp.states().count()),
+            Task::External(external) => external.states,
+            _ => None,
+        }
+    }
+
+    /// The environment under the settings of a `[q_learning]` table.
+    pub(super) fn new(
+        key: &EnvironmentKey,
+        table: &LearningTable,
+        is_quadratic: bool,
+        keys: &mut Keys<'_>,
+    ) -> Result<Self, InputError> {
+        let mut world = Self::of(key, [&table.q, &table.r], is_quadratic, keys)?;
+        let is_finite = world.finite_states().is_some();
+        keys.forbid(
+            &[("region", table.region.is_some() && matches!(world.task, Task::External(_)))],
+            "an external environment is sampled along its episodes",
+        )?;
         keys.forbid(
             &[("basis", is_finite && is_quadratic), ("region", is_finite && table.region.is_some())],
             "it needs an environment with continuous states",
@@ -180,15 +219,23 @@ impl World {
 
     /// The environment, with each action held for so many steps.
     pub fn environment(&self, hold: usize) -> impl Environment + use<> {
-        let inner: Box<dyn Environment> = match &self.task {
+        TimeLimit::new(
+            Held { inner: self.bare_environment(), steps: hold, discount: self.discount },
+            self.time_limit,
+        )
+    }
+
+    /// The environment without a time limit.
+    pub fn bare_environment(&self) -> Box<dyn Environment + Send> {
+        match &self.task {
+            Task::External(external) => (external.make)(),
             Task::MountainCar => Box::new(MountainCar),
             Task::CartPole => Box::new(CartPole),
             Task::Pendulum => Box::new(Pendulum::default()),
             Task::Baird => Box::new(Baird),
             Task::Mdp(mdp) => Box::new(Arc::clone(mdp)),
             Task::Linear(system, _) => Box::new(system.clone()),
-        };
-        TimeLimit::new(Held { inner, steps: hold, discount: self.discount }, self.time_limit)
+        }
     }
 
     /// The input that each action stands for under a quadratic basis, and the weights Q and R if its own cost is no quadratic.
