@@ -36,6 +36,7 @@ pub mod search;
 pub mod sim;
 pub mod snapshot;
 pub mod solver;
+pub mod workers;
 
 pub use model::{Expr, Model};
 pub use program::Status;

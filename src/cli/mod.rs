@@ -21,8 +21,6 @@ use crate::solver::{Choice, Settings};
 
 /// The exit code of bad input or usage.
 const REFUSED: u8 = 2;
-/// More threads than this only cost memory.
-const THREAD_LIMIT: usize = 1024;
 
 /// Checked convex programs for optimal control and reinforcement learning.
 #[derive(Parser)]
@@ -78,10 +76,8 @@ impl SolverOptions {
     }
 
     fn pool(&self) -> Result<rayon::ThreadPool, Failure> {
-        let threads = self.threads.map_or(0, |threads| threads.get().min(THREAD_LIMIT));
-        // Work runs on these threads, so they get a main thread's stack.
-        let builder = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(8 << 20);
-        builder.build().map_err(|error| Failure::System(error.to_string()))
+        crate::workers::pool(self.threads.map_or(0, NonZeroUsize::get))
+            .map_err(|error| Failure::System(error.to_string()))
     }
 }
 

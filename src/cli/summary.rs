@@ -145,6 +145,17 @@ fn labelled(label: &str, field: &Field) -> Vec<Vec<String>> {
         Field::Matrix(matrix) => {
             matrix.row_iter().map(|row| row.iter().copied().map(number).collect()).collect()
         }
+        Field::Numbers(seconds) if label == "step_seconds" => {
+            let mut sorted = seconds.clone();
+            sorted.sort_by(f64::total_cmp);
+            sorted
+                .last()
+                .map(|worst| {
+                    vec![format!("median {:.1e}", sorted[sorted.len() / 2]), format!("worst {worst:.1e}")]
+                })
+                .into_iter()
+                .collect()
+        }
         Field::List(_) | Field::Sequence(_) => {
             vec![vec![format!("{} in all", length(field))]]
         }

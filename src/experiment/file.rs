@@ -148,6 +148,8 @@ impl Experiment {
         }
         let (table, written) =
             (document.parse::<ExperimentFile>()?.experiment, document.parse::<Value>()?[TABLE].take());
+        let mut identity = canonical(written.clone());
+        input.environment.iter().for_each(|external| identity["environment"] = external.name.as_str().into());
         input.reading(|mut reading| {
             let keys = &mut Keys { table: TABLE, document, reading: &mut reading };
             let arena = Arena::new(
@@ -196,7 +198,7 @@ impl Experiment {
                 .collect::<io::Result<_>>()
                 .map_err(|error| document.whole_error(error))?;
             Ok(Self {
-                identity: json!({ "experiment": canonical(written), "checksums": checksums }),
+                identity: json!({ "experiment": identity, "checksums": checksums }),
                 files: reading.files,
                 ..experiment
             })

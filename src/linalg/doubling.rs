@@ -18,7 +18,8 @@ const LARGE: usize = 24;
 
 /// Adds left·right, which must be symmetric, to the symmetric `sum`.
 pub(crate) fn add_symmetric_product(sum: &mut Mat<f64>, left: MatRef<'_, f64>, right: MatRef<'_, f64>) {
-    let (par, full) = (faer::get_global_parallelism(), BlockStructure::Rectangular);
+    let (par, full) =
+        (super::threads_for(sum.nrows() * sum.nrows() * left.ncols()), BlockStructure::Rectangular);
     match sum.nrows() < LARGE {
         true => matmul(sum.as_mut(), Accum::Add, left, right, 1.0, par),
         false => triangular::matmul(

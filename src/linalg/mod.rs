@@ -18,6 +18,18 @@ pub(crate) use dense::{cholesky_in_place, symmetric_eigen};
 pub use sparse::from_entries;
 pub(crate) use sparse::{bucket_offsets, entries, from_raw_rows};
 
+/// Dense work of fewer operations is not worth sharing between threads.
+const PARALLEL_WORK: usize = 20_000_000;
+
+/// The threads for a product of this many operations.
+pub(crate) fn threads_for(work: usize) -> faer::Par {
+    if work >= PARALLEL_WORK && rayon::current_num_threads() > 1 {
+        faer::Par::rayon(0)
+    } else {
+        faer::Par::Seq
+    }
+}
+
 pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
     left.iter().zip(right).map(|(a, b)| a * b).sum()
 }

@@ -137,6 +137,11 @@ impl Running {
         input
     }
 
+    /// The state and the input that it regulates to.
+    pub fn operating_point(&self) -> (&[f64], &[f64]) {
+        (&self.origin.0, &self.origin.1)
+    }
+
     /// The controller.
     pub fn controller(&self) -> &Controller {
         &self.controller

@@ -115,6 +115,12 @@ impl Lqr {
         }
     }
 
+    /// The eigenvalues of A − BK, for a gain of the plant's sizes.
+    pub fn poles(&self, gain: &Mat<f64>) -> Option<Vec<faer::c64>> {
+        let (n, m) = self.plant.sizes();
+        (gain.shape() == (m, n)).then(|| (&self.plant.a - &self.plant.b * gain).eigenvalues().ok())?
+    }
+
     /// The exact objective of any controller. Without a horizon, it is infinite unless the loop is stable.
     pub fn cost(&self, controller: &Controller) -> Result<f64, LqrError> {
         Ok(self.cost_matrix(controller)?.map_or(f64::INFINITY, |p| crate::linalg::small::trace(&p)))

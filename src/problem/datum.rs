@@ -133,7 +133,7 @@ impl Datum {
     ) -> Result<Vec<f64>, InputError> {
         let matrix = self.dense(reading, refuse)?;
         match matrix.shape() {
-            _ if matches!(self, Self::Number(_)) => Ok(vec![matrix[(0, 0)]; length]),
+            _ if self.number().is_some() => Ok(vec![matrix[(0, 0)]; length]),
             (found, 1) | (1, found) if found == length => {
                 Ok(matrix.col_iter().flat_map(|column| column.iter().copied()).collect())
             }
@@ -153,11 +153,11 @@ impl Datum {
         }
     }
 
-    /// JSON spells infinities as strings.
+    /// JSON spells infinities and NaN as strings.
     pub fn number(&self) -> Option<f64> {
         match self {
             Self::Number(number) => Some(*number),
-            Self::Path(word) => word.to_str()?.parse().ok().filter(|number: &f64| number.is_infinite()),
+            Self::Path(word) => word.to_str()?.parse().ok().filter(|number: &f64| !number.is_finite()),
             Self::List(_) => None,
         }
     }

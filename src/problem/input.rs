@@ -7,11 +7,14 @@ use super::Reading;
 use super::document::Document;
 use crate::format::memory::{Files, with_files};
 use crate::format::{InputError, Text};
+use crate::mdp::Mdp;
 use crate::sim::Environment;
 
-/// An environment of the caller's own, which `environment = "external"` stands for.
+/// An environment of the caller's own, which `environment = "external"` stands for. Its costs are negated rewards.
 #[derive(Clone)]
 pub struct External {
+    /// What tells it from others, in the folder of an experiment.
+    pub name: String,
     /// Makes a copy of it.
     pub make: Arc<dyn Fn() -> Box<dyn Environment + Send> + Send + Sync>,
     /// Whether copies are independent, so that they can run in parallel.
@@ -42,6 +45,8 @@ pub struct Input {
     pub files: Files,
     /// The caller's environment.
     pub environment: Option<External>,
+    /// The caller's process, which takes the place of the `transitions` of an `[mdp]` table.
+    pub process: Option<Arc<Mdp>>,
 }
 
 impl Input {
@@ -62,6 +67,7 @@ impl Input {
         let reading = Reading {
             files: vec![self.path.clone()],
             external: self.environment.clone(),
+            process: self.process.clone(),
             ..Reading::default()
         };
         with_files(&self.files, || read(reading))

@@ -9,6 +9,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod actor;
 mod basis;
 mod control;
 mod datum;
@@ -25,6 +26,7 @@ mod report;
 mod search;
 mod standard;
 
+pub use actor::{Action, Actor, Observation};
 pub use control::load_controller;
 pub use field::{Field, Sequence};
 pub use figure::{Figure, Series, Stroke};
@@ -65,6 +67,11 @@ trait Kind: Send + Sync {
 
     /// The convex program behind it.
     fn program(&self) -> Result<Named, Box<dyn Error>>;
+
+    /// For a controller that plans at each step: how it does, and its number of inputs.
+    fn planning(&self) -> Result<(actor::Planning, usize), Box<dyn Error>> {
+        Err("the problem states no controller".into())
+    }
 
     /// The problem of an `[mpc]` table.
     fn mpc(&self) -> Option<&Mpc> {
@@ -152,6 +159,7 @@ pub fn schema() -> serde_json::Value {
 pub(crate) struct Reading {
     pub files: Vec<PathBuf>,
     external: Option<External>,
+    process: Option<std::sync::Arc<crate::mdp::Mdp>>,
     warnings: Vec<String>,
     /// The part of the time that went into building a model, which counts as solving.
     modeling_seconds: f64,

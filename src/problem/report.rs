@@ -1,13 +1,12 @@
 //! The result of solving a problem file, and its JSON form.
 
-use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 use super::{Field, Figure};
 use crate::program::{Certificate, Outcome, Status};
 
 /// The version of the JSON result.
-const FORMAT: u32 = 1;
+const FORMAT: usize = 1;
 
 /// Everything that a solve found. It serialises to the JSON result.
 #[derive(Clone, Debug)]
@@ -106,6 +105,31 @@ impl Report {
         curves.chain(self.figures.iter().cloned()).collect()
     }
 
+    /// The keys that every JSON result begins with.
+    pub fn head(&self) -> Vec<(&'static str, Field)> {
+        let text = |text: &str| Field::Text(text.to_owned());
+        let numbers = |pairs: Vec<(&str, f64)>| {
+            Field::map(pairs.into_iter().map(|(name, value)| (name, Field::Number(value))))
+        };
+        let mut head = vec![
+            ("format", Field::Count(FORMAT)),
+            ("kind", text(self.kind)),
+            ("status", text(self.status.name())),
+        ];
+        if let Status::Unverified(reason) = &self.status {
+            head.push(("reason", text(&reason.to_string())));
+        }
+        head.extend([
+            ("objective", Field::Number(self.objective)),
+            ("solver", text(self.solver)),
+            ("iterations", Field::Count(self.iterations)),
+            ("certificate", numbers(self.certificate.iter().flat_map(Certificate::figures).collect())),
+            ("warnings", Field::names(self.warnings.clone())),
+            ("seconds", numbers(vec![("read", self.seconds.read), ("solve", self.seconds.solve)])),
+        ]);
+        head
+    }
+
     /// One of the kind's own results.
     pub fn field(&self, key: &str) -> Option<&Field> {
         self.fields.iter().find(|(name, _)| *name == key).map(|(_, field)| field)
@@ -114,23 +138,6 @@ impl Report {
 
 impl Serialize for Report {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let figures = self.certificate.iter().flat_map(Certificate::figures);
-        let certificate =
-            Field::Map(figures.map(|(name, value)| (name.to_owned(), Field::Number(value))).collect());
-        let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("format", &FORMAT)?;
-        map.serialize_entry("kind", self.kind)?;
-        map.serialize_entry("status", self.status.name())?;
-        if let Status::Unverified(reason) = &self.status {
-            map.serialize_entry("reason", &reason.to_string())?;
-        }
-        map.serialize_entry("objective", &Field::Number(self.objective))?;
-        map.serialize_entry("solver", self.solver)?;
-        map.serialize_entry("iterations", &self.iterations)?;
-        map.serialize_entry("certificate", &certificate)?;
-        map.serialize_entry("warnings", &self.warnings)?;
-        map.serialize_entry("seconds", &self.seconds)?;
-        self.fields.iter().try_for_each(|(key, field)| map.serialize_entry(key, field))?;
-        map.end()
+        serializer.collect_map(self.head().iter().chain(&self.fields).map(|(key, field)| (key, field)))
     }
 }

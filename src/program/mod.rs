@@ -13,6 +13,7 @@ mod cone;
 mod outcome;
 mod polish;
 mod rays;
+mod stacked;
 mod units;
 mod validate;
 
@@ -20,6 +21,7 @@ pub use block::{Block, Coefficients, DensePart};
 pub use check::Check;
 pub use cone::Cone;
 pub use outcome::{Certificate, Outcome, Reason, Status};
+pub use stacked::{compressed, upper_triangle};
 pub use units::Units;
 pub use validate::ProgramError;
 

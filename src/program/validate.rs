@@ -12,6 +12,9 @@ pub enum ProgramError {
     /// The objective holds NaN or an infinity.
     #[error("the objective holds a number that is not finite")]
     ObjectiveNotFinite,
+    /// Arrays do not describe a program.
+    #[error("{0}")]
+    Arrays(String),
     /// P has a negative eigenvalue.
     #[error("the quadratic objective is not convex (or, when maximising, not concave)")]
     NotConvex,

@@ -67,9 +67,15 @@ pub trait Policy {
 /// Writes Gaussian numbers of this deviation. Without any, it draws nothing.
 #[inline(always)]
 pub(crate) fn gaussians(entries: &mut [f64], deviation: f64, rng: &mut Rng) {
-    for entry in entries {
-        *entry = if deviation == 0.0 { 0.0 } else { deviation * rng.sample::<f64, _>(StandardNormal) };
+    if deviation == 0.0 {
+        return entries.fill(0.0);
     }
+    // A copy stays in registers.
+    let mut own = rng.clone();
+    for entry in entries {
+        *entry = deviation * own.sample::<f64, _>(StandardNormal);
+    }
+    *rng = own;
 }
 
 fn add_noise(entries: &mut [f64], deviation: f64, rng: &mut Rng) {

@@ -51,6 +51,11 @@ impl CheckedSolver {
         &self.settings
     }
 
+    /// Puts the coming solves under another deadline, flag and observer.
+    pub fn set_monitor(&mut self, monitor: crate::progress::Monitor) {
+        self.settings.monitor = monitor;
+    }
+
     /// The first answer that passes the check, or else the best one as [`Status::Unverified`].
     pub fn solve(&mut self, program: &Program) -> Result<Outcome, SolveError> {
         program.validate()?;

@@ -109,7 +109,7 @@ proptest! {
             prop_assert!(!matches!(status, Status::Unverified(_)), "{status}: {:?}, against {}", step.certificate, slow.status);
             prop_assert_eq!(step.conflict.is_some(), status == Status::Infeasible);
             if !matches!(slow.status, Status::Unverified(_)) {
-                prop_assert_eq!(&status, &slow.status);
+                prop_assert_eq!(&status, &slow.status, "{:?} {:?} {:?}", step.certificate, slow, state);
             }
             if slow.status.is_optimal() {
                 assert_close(controller.objective(), slow.objective, 2e-6);

@@ -84,6 +84,17 @@ impl<'a> Replicator<'a> {
     ) {
         let (Replicas { rngs, state, point }, (n, size)) =
             (replicas, (self.atoms.nrows(), self.starts.nrows()));
+        for (lane, rng) in rngs.iter_mut().enumerate() {
+            let mut own = rng.clone();
+            for place in 0..steps.len() {
+                // Scaling 64 bits is as good as exact, and much quicker than a draw without any bias.
+                let atom = ((u128::from(own.random::<u64>()) * self.continues.len() as u128) >> 64) as usize;
+                for (i, entry) in self.atoms.col_as_slice(atom).iter().enumerate() {
+                    columns[(size + i) * stride + place][lane] = *entry;
+                }
+            }
+            *rng = own;
+        }
         for (place, t) in steps.enumerate() {
             let start = self.starts.col_as_slice(t);
             for j in 0..size {
@@ -94,14 +105,8 @@ impl<'a> Replicator<'a> {
                 };
                 columns[j * stride + place] = point[j];
             }
-            let mut atoms: [&[f64]; L] = [&[]; L];
-            for (atom, rng) in atoms.iter_mut().zip(rngs.iter_mut()) {
-                *atom = &self.atoms.col_as_slice(rng.random_range(0..self.continues.len()))[..n];
-            }
-            for i in 0..n {
-                let noise = from_fn(|lane| atoms[lane][i]);
-                columns[(size + i) * stride + place] = noise;
-                state[i] = self.dynamics.plus_row(noise, i, point);
+            for (i, entry) in state.iter_mut().enumerate() {
+                *entry = self.dynamics.plus_row(columns[(size + i) * stride + place], i, point);
             }
         }
     }

@@ -9,6 +9,7 @@ mod saved;
 pub(super) use adaptive::AdaptiveTable;
 pub(super) use lqr::LqrTable;
 pub(super) use robust::RobustTable;
+pub(super) use saved::controller_in;
 pub use saved::load_controller;
 
 use std::error::Error;

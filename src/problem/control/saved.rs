@@ -38,7 +38,10 @@ struct Origin {
 
 /// The controller in a JSON result of `[lqr]`, `[robust_lqr]` or `[adaptive_lqr]`, ready to run around its operating point.
 pub fn load_controller(path: impl AsRef<Path>) -> Result<Running, InputError> {
-    let text = Text::read(path.as_ref())?;
+    controller_in(&Text::read(path.as_ref())?)
+}
+
+pub(in crate::problem) fn controller_in(text: &Text) -> Result<Running, InputError> {
     let saved: Saved = serde_json::from_str(text.as_str())
         .map_err(|error| text.error(format!("this is no JSON result: {error}")))?;
     let matrices = |list: Vec<Datum>| list.iter().map(Datum::matrix).collect::<Result<Vec<_>, _>>();

@@ -74,9 +74,9 @@ impl World {
             let names = |labels: &Labels| {
                 Some((0..labels.count()).map(|index| labels.name(index).into_owned()).collect())
             };
-            (log.state_names, log.action_names, log.sense) =
-                (names(mdp.states()), names(mdp.actions()), mdp.sense());
+            (log.state_names, log.action_names) = (names(mdp.states()), names(mdp.actions()));
         }
+        log.sense = self.sense();
         Ok(log)
     }
 }

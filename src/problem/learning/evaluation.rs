@@ -38,7 +38,10 @@ impl World {
             return add_numbers(
                 report,
                 [
-                    ("policy_cost", cost / EPISODES as f64),
+                    (
+                        if self.sense() == Sense::Minimize { "policy_cost" } else { "policy_reward" },
+                        self.sense().sign() * cost / EPISODES as f64,
+                    ),
                     ("policy_steps", log.len() as f64 / EPISODES as f64),
                 ],
             );

@@ -13,6 +13,7 @@ mod table;
 mod world;
 
 pub use saved::load_policy;
+pub(super) use saved::policy_in;
 pub(super) use table::LearningTable;
 pub(crate) use world::{EnvironmentKey, Task, World};
 

@@ -9,8 +9,10 @@ use serde::Deserialize;
 use crate::basis::{Basis, Features, Identity, Parts, Tabular};
 use crate::format::{InputError, Text};
 use crate::learn::{Actions, Architecture, QFunction};
+use crate::lqr::Controller;
 use crate::problem::basis::BasisKey;
-use crate::problem::load_controller;
+use crate::problem::control::controller_in;
+use crate::search::{Actuation, LinearPolicy};
 use crate::sim::{Nearest, Policy};
 
 #[derive(Deserialize)]
@@ -43,21 +45,42 @@ fn points(names: &[String]) -> Vec<Vec<f64>> {
         .unwrap_or_else(|| (0..names.len()).map(|place| vec![place as f64]).collect())
 }
 
-/// The policy in a JSON result of `[q_learning]` or of a regulator. States and actions that are names are
+/// The policy in a JSON result of `[q_learning]`, of `[policy_search]` or of a regulator. States and actions that are names are
 /// their places in the result's `states` and `actions`, and under `sample_features` a state is its features.
 pub fn load_policy(path: impl AsRef<Path>) -> Result<Box<dyn Policy + Send>, InputError> {
-    let text = Text::read(path.as_ref())?;
+    Ok(policy_in(&Text::read(path.as_ref())?)?.0)
+}
+
+/// A policy, with its numbers of states and of inputs, and the names of its actions if they are finite.
+type Loaded = (Box<dyn Policy + Send>, (usize, usize), Vec<String>);
+
+pub(in crate::problem) fn policy_in(text: &Text) -> Result<Loaded, InputError> {
     let saved: Saved = serde_json::from_str(text.as_str())
         .map_err(|error| text.error(format!("this is no result with a policy: {error}")))?;
+    let names = saved.actions.clone();
     if saved.q.is_some() || saved.q_weights.is_some() {
-        return Ok(Box::new(saved.q_function().map_err(|cause| text.error(cause))?));
+        let function = saved.q_function().map_err(|cause| text.error(cause))?;
+        let sizes = (function.architecture().states(), function.architecture().actions().inputs()[0].len());
+        return Ok((Box::new(function), sizes, names));
     }
-    let actions = points(&saved.actions)
+    let policy = controller_in(text)?;
+    let sizes = policy.controller().sizes().map_err(|error| text.error(error))?;
+    if let (Controller::Static(gain), false, None) =
+        (policy.controller(), names.is_empty(), &saved.action_values)
+    {
+        let (gain, centre) = (gain.clone(), policy.operating_point().0.to_vec());
+        return Ok((
+            Box::new(LinearPolicy { gain, centre, actuation: Actuation::Discrete(sizes.1) }),
+            (sizes.0, 1),
+            names,
+        ));
+    }
+    let actions = points(&names)
         .into_iter()
         .map(|input| input[0])
         .zip(saved.action_values.unwrap_or_default())
         .collect();
-    Ok(Box::new(Nearest { policy: load_controller(path)?, actions }))
+    Ok((Box::new(Nearest { policy, actions }), sizes, names))
 }
 
 impl Saved {

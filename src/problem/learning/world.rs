@@ -15,6 +15,7 @@ use crate::mdp::{Labels, Mdp};
 use crate::problem::External;
 use crate::problem::datum::Datum;
 use crate::problem::keys::Keys;
+use crate::program::Sense;
 use crate::sim::{
     Baird, CartPole, Environment, Held, LinearSystem, MountainCar, Pendulum, TimeLimit, Transitions,
 };
@@ -159,6 +160,15 @@ impl World {
                 Self { time_limit: 10, ..base(Task::Linear(system, Box::new(weights)), &[], &region) }
             }
         })
+    }
+
+    /// Whether it pays costs or rewards.
+    pub fn sense(&self) -> Sense {
+        match &self.task {
+            Task::Mdp(mdp) => mdp.sense(),
+            Task::External(_) => Sense::Maximize,
+            _ => Sense::Minimize,
+        }
     }
 
     /// The number of its states, if it is finite.

@@ -1,6 +1,7 @@
 //! Reading the process that an `[mdp]` table names.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 
@@ -13,7 +14,7 @@ use crate::problem::document::Document;
 use crate::program::Sense;
 
 pub(super) struct Source {
-    pub mdp: Mdp,
+    pub mdp: Arc<Mdp>,
     /// The start weights that the files give.
     pub initial: Option<Vec<f64>>,
     /// For the probability of reaching a goal: 1 at its states.
@@ -23,6 +24,9 @@ pub(super) struct Source {
 impl Source {
     pub fn read(table: &MdpTable, document: &Document, reading: &mut Reading) -> Result<Self, InputError> {
         let refuse = |(key, cause): (&str, String)| document.error(&["mdp", key], cause);
+        if let Some(mdp) = reading.process.clone() {
+            return require_plain(table).map(|()| Self { mdp, initial: None, arrival: None }).map_err(refuse);
+        }
         let path = reading.include(&table.transitions);
         let limited: Vec<&str> = table.limits.iter().flatten().map(|(name, _)| name.as_str()).collect();
         let rewards: Vec<String> =
@@ -48,7 +52,7 @@ impl Source {
             _ => {
                 require_plain(table).map_err(refuse)?;
                 let mdp = transitions::read_with(&path, &limited, &mut reading.warnings)?;
-                return Ok(Self { mdp, initial: None, arrival: None });
+                return Ok(Self { mdp: mdp.into(), initial: None, arrival: None });
             }
         };
         let is_reachability = table.criterion == Some(CriterionKey::Reachability);
@@ -71,7 +75,7 @@ impl Source {
         let weights = |marks: &[bool]| marks.iter().copied().map(f64::from).collect();
         let initial = model.labels.get("init").filter(|states| !states.is_empty());
         Ok(Self {
-            mdp: model.process(query)?,
+            mdp: Arc::new(model.process(query)?),
             initial: initial.map(|states| weights(&marked(states.iter(), model.states()))),
             arrival: goal.filter(|_| is_reachability).map(|goal| weights(&goal)),
         })

@@ -1,7 +1,6 @@
 //! The keys of the `[mdp]` table, and how they make a problem.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -122,13 +121,7 @@ impl MdpTable {
             MdpError::Horizon { .. } => at("horizon")(error.to_string()),
             _ => at("discount")(error.to_string()),
         })?;
-        let problem = MdpProblem {
-            mdp: Arc::new(mdp),
-            criterion,
-            start: start.or(initial),
-            task,
-            outputs: self.outputs,
-        };
+        let problem = MdpProblem { mdp, criterion, start: start.or(initial), task, outputs: self.outputs };
         problem.dynamic_program().map_err(|error| at("start")(error.to_string()))?;
         Ok(problem)
     }

@@ -6,7 +6,8 @@ use super::table::MpcTable;
 use super::{closed_loop, figures, stored, verdict};
 use crate::format::InputError;
 use crate::format::export::Named;
-use crate::mpc::{LearningMpc, Mpc, MpcError, Run};
+use crate::mpc::{LearningMpc, Mpc, MpcError, Planner, Run};
+use crate::problem::actor::Planning;
 use crate::problem::document::Document;
 use crate::problem::keys::Keys;
 use crate::problem::{Field, Figure, Kind, Reading, Report};
@@ -110,6 +111,11 @@ impl Kind for ClosedLoop {
             false => figures::trajectory("step", &mpc, &run.states, &run.inputs),
         };
         Ok(report)
+    }
+
+    fn planning(&self) -> Result<(Planning, usize), Box<dyn Error>> {
+        let mut planner = Planner::new(&self.mpc, &Settings::default())?;
+        Ok((Box::new(move |state| Ok(planner.step(state)?.0)), self.mpc.sizes().1))
     }
 
     fn mpc(&self) -> Option<&Mpc> {

@@ -14,6 +14,7 @@ use crate::format::InputError;
 use crate::format::export::Named;
 use crate::format::samples::{self, Columns};
 use crate::mpc::{FittedModel, NonlinearMpc, Run, Signal};
+use crate::problem::actor::Planning;
 use crate::problem::datum::Datum;
 use crate::problem::document::Document;
 use crate::problem::keys::Keys;
@@ -277,6 +278,11 @@ impl Kind for NonlinearProblem {
         report.fields.push(("problem", self.stored.clone()));
         report.figures = figures::trajectory("step", &first, &run.states, &run.inputs);
         Ok(report)
+    }
+
+    fn planning(&self) -> Result<(Planning, usize), Box<dyn Error>> {
+        let mut mpc = self.mpc.clone();
+        Ok((Box::new(move |state| mpc.step(state, &Settings::default())), self.plant.sizes().1))
     }
 
     fn program(&self) -> Result<Named, Box<dyn Error>> {

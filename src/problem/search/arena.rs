@@ -85,7 +85,7 @@ impl Arena {
 
     /// Whether it pays costs or rewards.
     pub fn sense(&self) -> Sense {
-        if let Task::Mdp(mdp) = &self.0.task { mdp.sense() } else { Sense::Minimize }
+        self.0.sense()
     }
 
     /// That of a policy's gain. A finite state is seen as a vector with a single 1.

@@ -66,7 +66,7 @@ impl Kind for SearchProblem {
         };
         report.fields.push(("samples", Field::Count(found.samples)));
         if report.status == Status::Diverged {
-            report.objective = f64::INFINITY;
+            report.objective = self.arena.sense().sign() * f64::INFINITY;
             report.warnings.push("an episode blew up; start from a stabilising `gain`, or lower `step_size`, `exploration` or `episode_steps`".to_owned());
         } else {
             report.objective = self.arena.describe(&found.policy, settings, &mut report)?;
@@ -78,15 +78,12 @@ impl Kind for SearchProblem {
         } else if report.status.is_success() && report.objective.is_infinite() {
             report.warnings.push("the policy's cost is not finite in the long run".to_owned());
         }
-        let curve = || found.curve.iter().map(|&(samples, cost)| (samples as f64, cost));
+        let curve =
+            || found.curve.iter().map(|&(samples, cost)| (samples as f64, self.arena.sense().sign() * cost));
         report
             .fields
             .push(("curve", Field::rows(&curve().flat_map(<[f64; 2]>::from).collect::<Vec<_>>(), 2)));
-        report.figures.push(Figure::curve(
-            "samples",
-            "mean cost of an episode, exploration included",
-            curve(),
-        ));
+        report.figures.push(Figure::curve("samples", "what an episode pays, exploration included", curve()));
         Ok(report)
     }
 

@@ -14,15 +14,12 @@ mod second_order;
 mod semidefinite;
 mod storage;
 
-use faer::Par;
-
 use super::census::Census;
 use super::{Answer, Backend, Goal, SolveError};
+use crate::linalg::threads_for;
 use crate::program::{Cone, Program};
 
 const NAME: &str = "schur";
-/// Dense work of fewer operations is not worth sharing between threads.
-const PARALLEL_WORK: usize = 20_000_000;
 
 /// The Schur-complement backend, for all cones but the exponential and the power cone.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,9 +44,4 @@ impl Backend for Schur {
 
     /// It keeps nothing between solves.
     fn reset(&mut self) {}
-}
-
-/// The threads for dense work of this many operations.
-fn threads_for(work: usize) -> Par {
-    if work >= PARALLEL_WORK && rayon::current_num_threads() > 1 { Par::rayon(0) } else { Par::Seq }
 }

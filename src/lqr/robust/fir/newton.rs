@@ -64,7 +64,7 @@ impl<'a> Newton<'a> {
             coupling.transpose(),
             full,
             1.0,
-            faer::get_global_parallelism(),
+            crate::linalg::threads_for(free * free * coupling.ncols()),
         );
         for scalar in free..free + 3 {
             let unit: Vec<f64> = (0..free + 3).map(|k| f64::from(k == scalar)).collect();
