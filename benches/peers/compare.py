@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import choice
 import criteria
 import discounted
+import fronts
 import learning
 import limits
 import modeling
@@ -41,6 +42,9 @@ TABLES: dict[str, Callable[[Path, int, float], None]] = {
     "tall": tall.against_peers,
     "auto": choice.on_generated,
     "tallest": tall.million_rows,
+    "python": fronts.from_python,
+    "readers": fronts.readers,
+    "start": fronts.start_up,
 }
 
 

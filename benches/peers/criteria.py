@@ -10,11 +10,12 @@ from typing import Any
 import mdpsolver
 import numpy as np
 import stormpy
+from quantecon.markov import backward_induction
+from stormpy import environments
+
 from discounted import TOLERANCE, in_quantecon
 from families import FAMILIES, Floats, Mdp, delivery, grid, grid_goal, tandem
 from harness import header, row, solve, timed, within
-from quantecon.markov import backward_induction
-from stormpy import environments
 
 # A peer is stopped at this multiple of bellcone's time.
 PATIENCE = 10

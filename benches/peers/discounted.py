@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from quantecon.markov import DiscreteDP
+
 from families import FAMILIES, Floats, Mdp, garnet
 from harness import header, peak_bytes, row, solve, timed
-from quantecon.markov import DiscreteDP
 
 TOLERANCE = 1e-6
 SWEEPS = [4, 8, 15, 25, 40, 80, 160]

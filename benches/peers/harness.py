@@ -67,7 +67,18 @@ def peak_bytes(problem: Path) -> int:
 
 def cargo_bench(name: str, *words: str | Path) -> str:
     """What one of the Rust benchmarks prints."""
-    command = ["cargo", "bench", "--quiet", "--workspace", "--features", "osqp,insta", "--bench", name, "--", *map(str, words)]
+    command = [
+        "cargo",
+        "bench",
+        "--quiet",
+        "--workspace",
+        "--features",
+        "osqp,insta",
+        "--bench",
+        name,
+        "--",
+        *map(str, words),
+    ]
     return subprocess.check_output(command, cwd=ROOT, text=True)
 
 

@@ -11,9 +11,10 @@ import gymnasium
 import numpy as np
 import piqp
 import scipy.sparse as sp
+from scipy.optimize import linprog
+
 from families import Floats
 from harness import header, peak_bytes, row, solve, timed, within
-from scipy.optimize import linprog
 
 LOW, HIGH = np.array([-1.2, -0.07]), np.array([0.5, 0.07])
 ACTIONS, HOLD = 3, 10

@@ -7,9 +7,10 @@ from pathlib import Path
 import clarabel
 import numpy as np
 import scipy.sparse as sp
+from scipy.optimize import linprog
+
 from families import FAMILIES, Floats, Mdp
 from harness import header, row, solve, timed, within
-from scipy.optimize import linprog
 
 DISCOUNT = 0.95
 # A peer is stopped at this multiple of bellcone's time.

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import scipy.linalg as la
 import scipy.sparse as sp
+
 from families import Floats
 
 STEPS = 100
@@ -49,7 +50,7 @@ class Masses:
         return np.tile(-self.limit - self.target, self.horizon), np.tile(self.limit - self.target, self.horizon)
 
     def start(self, state: Floats) -> Floats:
-        return state - self.target[self.inputs :]
+        return np.asarray(state - self.target[self.inputs :])
 
     def sparse(self, width: int) -> tuple[sp.csc_matrix, sp.csc_matrix]:
         """The Hessian and the dynamics, in stages (u, x) that are filled up to this width."""

@@ -6,6 +6,7 @@ from pathlib import Path
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
+
 from families import Mdp, garnet
 from harness import REPEATS, cargo_bench, header, row, timed
 

@@ -11,6 +11,7 @@ import numpy as np
 import osqp
 import piqp
 import scipy.sparse as sp
+
 from families import Floats
 from harness import cargo_bench, header, row, within
 from masses import STEPS, Masses
@@ -139,13 +140,15 @@ def replay(plant: Masses, make: Callable[[], Stepper]) -> Floats | None:
             if force is None or np.abs(force - answer).max() > ACCURACY:
                 return None
         runs.append([seconds for _, seconds in steps])
-    return np.array(runs).min(axis=0)
+    return np.asarray(np.min(runs, axis=0))
 
 
 def best(plant: Masses, peer: str) -> Floats | None:
     """At the settings with the least median that are accurate enough."""
     if peer == "DAQP":
-        tries = [within(PATIENCE, partial(replay, plant, partial(with_daqp, plant, shifts))) for shifts in (True, False)]
+        tries = [
+            within(PATIENCE, partial(replay, plant, partial(with_daqp, plant, shifts))) for shifts in (True, False)
+        ]
         return min((times for times in tries if times is not None), key=np.median, default=None)
     stepper = with_piqp if peer == "PIQP" else with_osqp
     for tolerance in (1e-5, 1e-6, 1e-7, 1e-8, 1e-9, 1e-10):
@@ -155,7 +158,9 @@ def best(plant: Masses, peer: str) -> Floats | None:
 
 
 def table(title: str, plants: list[Masses], peers: list[str], folder: Path, seed: int) -> None:
-    header(f"{title}: microseconds a step, median / worst", ["States, horizon", "bellcone", *peers, "Ratio to the best"])
+    header(
+        f"{title}: microseconds a step, median / worst", ["States, horizon", "bellcone", *peers, "Ratio to the best"]
+    )
     for plant in plants:
         record(plant, seed)
         ours = np.array(json.loads(cargo_bench("steps", *plant.write(folder), str(RUNS))))

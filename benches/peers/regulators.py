@@ -11,6 +11,7 @@ import cvxpy as cp
 import numpy as np
 import scipy.linalg as la
 import slycot
+
 from families import Floats
 from harness import cargo_bench, header, row, solve, timed, within
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
+
 from harness import BINARY, header, row, solve, timed
 
 STATES = [10, 20, 40, 60]

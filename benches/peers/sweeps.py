@@ -4,7 +4,6 @@ import csv
 import json
 import shutil
 import subprocess
-import tomllib
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,8 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 import scipy.linalg as la
+import tomllib
+
 from families import Floats
 from harness import BINARY, ROOT, header, row, timed
 
@@ -36,7 +37,7 @@ class Experiment:
     def matrix(given: Any, side: int) -> Floats:
         return np.array(given, float) if isinstance(given, list) else given * np.eye(side)
 
-    def ours(self, folder: Path, threads: int = 1, **changes: object) -> tuple[float, list[str]]:
+    def ours(self, folder: Path, threads: int, **changes: object) -> tuple[float, list[str]]:
         """The seconds of the whole command, and each method's median at the last budget."""
         (folder / "sweep.json").write_text(json.dumps({"experiment": self.keys | changes}))
 
@@ -142,14 +143,14 @@ def against_numpy(folder: Path, seed: int, scale: float) -> None:
     header("Sweeps: seconds", ["Trials", "bellcone", "NumPy", "Ratio", "Two threads", "Medians, ours and NumPy's"])
 
     def report(name: str, task: Experiment, theirs: float, median: str, **changes: object) -> None:
-        (seconds, medians), both = task.ours(folder, **changes), task.ours(folder, 2, **changes)[0]
+        (seconds, medians), both = task.ours(folder, 1, **changes), task.ours(folder, 2, **changes)[0]
         figures = [f"{seconds:.3g}", f"{theirs:.3g}", f"{theirs / seconds:.1f}", f"{seconds / both:.2f}x"]
         row([name, *figures, ", ".join([*medians, median])])
 
     task = Experiment("laplacian-robust")
     peer, seeds = Robust(task), round(200 * scale)
     peer.trial(seed)
-    sampled = timed(lambda: [peer.trial(seed + k) for k in range(SAMPLED_SEEDS)], 1)[0]
+    sampled = sum(timed(partial(peer.trial, seed + k), 1)[0] for k in range(SAMPLED_SEEDS))
     report(f"Figure 2, {seeds} seeds", task, sampled * seeds / SAMPLED_SEEDS, "not kept", seeds=seeds)
     for name in ["double-integrator", "laplacian-model-free"]:
         task, seeds = Experiment(name), round(100 * scale)

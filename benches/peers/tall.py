@@ -13,9 +13,10 @@ import daqp
 import numpy as np
 import piqp
 import scipy.sparse as sp
+from scipy.optimize import linprog
+
 from families import Floats
 from harness import header, peak_bytes, row, solve
-from scipy.optimize import linprog
 
 # A peer is stopped once it has taken this long, or longer than the best before it.
 PATIENCE = 60.0

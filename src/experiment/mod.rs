@@ -14,6 +14,7 @@
 //! ```
 
 mod file;
+mod methods;
 mod record;
 mod summary;
 mod sweep;

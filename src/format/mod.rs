@@ -23,6 +23,18 @@ pub use text::{FILE_LIMIT, Text};
 
 use std::path::Path;
 
+/// States that no transition mentions cost memory that the file's size does not warn of.
+const UNMENTIONED_LIMIT: usize = 1_000_000;
+
+/// Two names that differ only in letter case, which is likelier a slip than meant. Single letters may well differ so.
+fn case_twins(names: &[String]) -> Option<[&String; 2]> {
+    let mut seen = rustc_hash::FxHashMap::default();
+    names
+        .iter()
+        .filter(|name| name.chars().count() > 1)
+        .find_map(|name| Some([seen.insert(name.to_lowercase(), name)?, name]))
+}
+
 fn is_compressed(path: &Path) -> bool {
     path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gz"))
 }

@@ -12,6 +12,9 @@ use super::{Excerpt, InputError, is_compressed, memory};
 
 /// The most bytes in one text file.
 pub const FILE_LIMIT: u64 = 4_000_000_000;
+/// Beyond this many bytes, a compressed file may grow by at most that factor.
+const SURELY_SOUND: u64 = 128_000_000;
+const EXPANSION_LIMIT: u64 = 200;
 
 /// The UTF-8 content of a file, with its path.
 #[derive(Clone, Debug)]
@@ -90,10 +93,21 @@ fn bytes(path: &Path) -> io::Result<Vec<u8>> {
     }
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(size as usize)?;
-    let source: Box<dyn Read> =
-        if is_compressed(path) { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
-    let length = source.take(FILE_LIMIT + 1).read_to_end(&mut bytes)?;
-    if length as u64 > FILE_LIMIT { Err(too_large()) } else { Ok(bytes) }
+    if !is_compressed(path) {
+        file.take(FILE_LIMIT + 1).read_to_end(&mut bytes)?;
+    } else {
+        let mut unzipped = MultiGzDecoder::new(file.take(u64::MAX));
+        while unzipped.by_ref().take(SURELY_SOUND).read_to_end(&mut bytes)? as u64 == SURELY_SOUND
+            && bytes.len() as u64 <= FILE_LIMIT
+        {
+            if bytes.len() as u64 > EXPANSION_LIMIT * (u64::MAX - unzipped.get_ref().limit()) {
+                return Err(io::Error::other(format!(
+                    "it unzips to more than the limit of {EXPANSION_LIMIT} times its size"
+                )));
+            }
+        }
+    }
+    if bytes.len() as u64 > FILE_LIMIT { Err(too_large()) } else { Ok(bytes) }
 }
 
 /// The number of the line that follows these bytes.

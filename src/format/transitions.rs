@@ -155,9 +155,17 @@ fn from_arrays(archive: &mut Archive, further: &[&str]) -> Result<Mdp, InputErro
                 "there is no array `cost` or `reward`; it needs one, and `state`, with an entry for each row",
             )),
         };
-    let (state, payoff) = (archive.vector("state")?, archive.vector(name)?);
+    let (state, payoff) = (archive.vector::<u32>("state")?, archive.vector(name)?);
     let action = archive.has("action").then(|| archive.vector("action")).transpose()?;
-    let arrays = PairArrays { transitions: archive.sparse()?, state, action, payoff, sense };
+    let transitions = archive.sparse()?;
+    if transitions.cols() > transitions.nnz() + state.len() + super::UNMENTIONED_LIMIT {
+        return Err(archive.error(format!(
+            "there are {} states, but {} transitions",
+            transitions.cols(),
+            transitions.nnz()
+        )));
+    }
+    let arrays = PairArrays { transitions, state, action, payoff, sense };
     let further = further
         .iter()
         .map(|&name| Ok((name.to_owned(), archive.vector(name)?)))

@@ -159,18 +159,15 @@ impl LearningMpc {
                 &first.last()[..n]
             )));
         }
-        // Coming to rest is a step like any other.
+        // Where the input before matters, coming to rest is a step like any other.
+        let arrival = [&goal[..n], &first.last()[n..]].concat();
         if mpc.remembers_input() {
             first.apply(&mpc, &goal[n..]);
         }
-        match broken_limit(
-            &mpc,
-            &first.points[first.points.len().saturating_sub(2)],
-            &[&goal[..n], &first.last()[n..]].concat(),
-        )
-        .or_else(|| broken_limit(&mpc, &goal, &goal))
-        {
-            Some(limit) => Err(MpcError::FirstRun(format!("cannot rest at its goal, which breaks {limit}"))),
+        match broken_limit(&mpc, &arrival, &goal) {
+            Some(limit) => {
+                Err(MpcError::FirstRun(format!("cannot come to rest at its goal, which breaks {limit}")))
+            }
             None => Ok(Self { mpc, first }),
         }
     }

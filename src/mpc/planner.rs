@@ -5,6 +5,9 @@ use crate::model::{Solution, Solver};
 use crate::program::{Certificate, Reason, Status};
 use crate::solver::{Choice, Settings};
 
+/// With more inputs in a horizon, a step that takes many pivots is left to the model, whose time is linear in them.
+const LONG: usize = 2048;
+
 /// The checked plan of one step.
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -74,10 +77,13 @@ impl Planner {
     /// A named solver gets the model at every step.
     pub fn new(mpc: &Mpc, settings: &Settings) -> Result<Self, MpcError> {
         let mpc = mpc.resolved()?;
-        let controller = match (settings.solver == Choice::Auto).then(|| mpc.controller(settings)) {
+        let mut controller = match (settings.solver == Choice::Auto).then(|| mpc.controller(settings)) {
             None | Some(Err(MpcError::Unstructured(_))) => None,
             Some(controller) => Some(controller?),
         };
+        if mpc.horizon * mpc.sizes().1 > LONG {
+            controller.iter_mut().for_each(|controller| controller.set_iteration_limit(LONG / 4));
+        }
         Ok(Self { mpc, settings: settings.clone(), controller, compiled: None })
     }
 

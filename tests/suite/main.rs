@@ -12,6 +12,7 @@ mod criteria;
 mod discounted;
 mod environments;
 mod export;
+mod faults;
 mod formats;
 mod identification;
 mod language;

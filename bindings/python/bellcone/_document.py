@@ -122,7 +122,11 @@ def joined(episodes: Iterable[Any], keys: tuple[str, ...]) -> dict[str, Any]:
         if missing := [name for name in ["observations", *EPISODE_ARRAYS.values()] if name not in held]:
             raise _native.InputError(f"`{'.'.join(keys)}`: episode {number} has no `{missing[0]}`")
         seen, steps = np.asarray(held["observations"]), len(held["actions"])
-        if seen.ndim == 0 or len(seen) != steps + 1 or any(len(held[name]) != steps for name in EPISODE_ARRAYS.values()):
+        if (
+            seen.ndim == 0
+            or len(seen) != steps + 1
+            or any(len(held[name]) != steps for name in EPISODE_ARRAYS.values())
+        ):
             cause = "needs one more observation than it has actions, rewards and flags"
             raise _native.InputError(f"`{'.'.join(keys)}`: episode {number} {cause}")
         own = {"x": seen[:-1], "next_x": seen[1:], "episode": np.full(steps, number)}

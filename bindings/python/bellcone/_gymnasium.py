@@ -3,6 +3,7 @@
 import copy
 import json
 import re
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,9 @@ class Source:
             raise InputError("a Discrete space must start at 0")
         self.sizes = (1 if self.states else spaces.flatdim(seen), 1 if self.actions else spaces.flatdim(done))
         self.time_limit: int = getattr(sample.spec, "max_episode_steps", None) or TIME_LIMIT
-        options = json.dumps(getattr(sample.spec, "kwargs", {}), sort_keys=True, default=lambda item: type(item).__name__)
+        options = json.dumps(
+            getattr(sample.spec, "kwargs", {}), sort_keys=True, default=lambda item: type(item).__name__
+        )
         self.name = f"{sample} {options} {self.time_limit}"
 
     def make(self) -> "Flat":
@@ -57,7 +60,7 @@ class Flat:
         self.environment, self.is_discrete = environment, source.actions is not None
         self.actions, space = environment.action_space, environment.observation_space
         is_array = isinstance(space, spaces.Box | spaces.Discrete)
-        self.flatten = (lambda seen: seen) if is_array else (lambda seen: spaces.flatten(space, seen))
+        self.flatten = np.ravel if is_array else partial(spaces.flatten, space)
 
     def observed(self, observation: Any) -> Floats:
         return np.asarray(self.flatten(observation), np.float64).ravel()

@@ -63,7 +63,11 @@ def solve_qp(
             identity = (len(cost), len(cost)), False, places, places[:-1], signs
             blocks.append((name, "nonnegative", identity, signs * vector(bound)))
     whole = P if P is None or is_sparse(P) else np.atleast_2d(floats(P))
-    if whole is not None and whole.shape[0] == whole.shape[1] and abs(whole - whole.T).max() > ASYMMETRY * abs(whole).max():
+    if (
+        whole is not None
+        and whole.shape[0] == whole.shape[1]
+        and abs(whole - whole.T).max() > ASYMMETRY * abs(whole).max()
+    ):
         raise _native.InputError("P must be symmetric")
     program = _native.Program(_native.Options(solver or "auto", **options))
     answer = program.solve_blocks(None if P is None else sparse(P), cost, blocks)

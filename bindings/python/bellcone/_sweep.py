@@ -64,7 +64,9 @@ def run(
         if executor is None:
             sweep.run(sweep.pending(shard))
         else:
-            document.files |= {str(path): Path(path).read_bytes() for path in sweep.files() if str(path) not in document.files}
+            document.files |= {
+                str(path): Path(path).read_bytes() for path in sweep.files() if str(path) not in document.files
+            }
             options = {"solver": solver, "tolerance": tolerance, "threads": threads or 1}
             pending = sweep.pending(shard)
             count = min(max(tasks, 1), len(pending))

@@ -82,7 +82,11 @@ class Bellcone(ConicSolver):  # type: ignore[misc]
             near = keys.OPTIMAL_INACCURATE if solution["error"] <= INACCURATE else keys.SOLVER_ERROR
             status = keys.USER_LIMIT if solution["is_stopped"] else near
         extra = {name: solution[name] for name in ["message", "solver", "error"]}
-        statistics = {keys.SOLVE_TIME: solution["seconds"], keys.NUM_ITERS: solution["iterations"], keys.EXTRA_STATS: extra}
+        statistics = {
+            keys.SOLVE_TIME: solution["seconds"],
+            keys.NUM_ITERS: solution["iterations"],
+            keys.EXTRA_STATS: extra,
+        }
         # An infeasible problem's duals are its certificate.
         z, equalities = solution["ray" if status == keys.INFEASIBLE else "z"], inverse_data[ConicSolver.DIMS].zero
         duals = {}

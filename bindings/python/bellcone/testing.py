@@ -24,4 +24,6 @@ def assert_snapshot(problem: Problem, path: str | os.PathLike[str], **options: A
         file.parent.mkdir(parents=True, exist_ok=True)
         _native.Report.write(file, found)
     elif differences:
-        raise AssertionError("\n".join([f"{file}:", *differences, "If the new answer is right, set BELLCONE_ACCEPT=1."]))
+        raise AssertionError(
+            "\n".join([f"{file}:", *differences, "If the new answer is right, set BELLCONE_ACCEPT=1."])
+        )

@@ -17,7 +17,10 @@ def main(seeds: int) -> None:
             start = time.perf_counter()
             result = bellcone.solve({"policy_search": {"environment": name, "seed": seed, **settings}})
             spent = f"{result.samples} samples, {time.perf_counter() - start:.0f} s"
-            print(f"{name}, seed {seed}: a mean reward of {result.policy_reward:.0f} over 100 episodes ({spent})", flush=True)
+            print(
+                f"{name}, seed {seed}: a mean reward of {result.policy_reward:.0f} over 100 episodes ({spent})",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -7,7 +7,9 @@ from cvxpy.tests import solver_test_helpers as helpers
 from bellcone.cvxpy import Bellcone
 
 SUITES = [suite for name, suite in vars(helpers).items() if name.startswith("StandardTest")]
-CONTINUOUS = [getattr(suite, name) for suite in SUITES for name in vars(suite) if name.startswith("test") and "_mi_" not in name]
+CONTINUOUS = [
+    getattr(suite, name) for suite in SUITES for name in vars(suite) if name.startswith("test") and "_mi_" not in name
+]
 
 
 def passes(test, solver):
@@ -20,7 +22,9 @@ def passes(test, solver):
 
 @pytest.mark.filterwarnings("ignore")
 def test_the_standard_suites_pass_as_with_clarabel():
-    ours, theirs = ({test.__qualname__ for test in CONTINUOUS if passes(test, solver)} for solver in [Bellcone(), "CLARABEL"])
+    ours, theirs = (
+        {test.__qualname__ for test in CONTINUOUS if passes(test, solver)} for solver in [Bellcone(), "CLARABEL"]
+    )
     print(len(ours), len(theirs), len(CONTINUOUS), theirs - ours, ours - theirs)
     assert len(ours) >= len(theirs) >= 30
 

@@ -11,7 +11,11 @@ import bellcone
 @pytest.mark.parametrize("states", [2, 50])
 def test_dlqr_agrees_with_scipy(states):
     rng = np.random.default_rng(0)
-    a, b, cross = rng.normal(size=(states, states)) / states**0.5, rng.normal(size=(states, 2)), np.full((states, 2), 0.01)
+    a, b, cross = (
+        rng.normal(size=(states, states)) / states**0.5,
+        rng.normal(size=(states, 2)),
+        np.full((states, 2), 0.01),
+    )
     gain, riccati, poles = bellcone.dlqr(a, b, np.eye(states), 2, cross)
     assert np.allclose(riccati, la.solve_discrete_are(a, b, np.eye(states), 2 * np.eye(2), s=cross))
     assert np.allclose(np.sort(np.abs(poles)), np.sort(np.abs(la.eigvals(a - b @ gain))))
@@ -61,7 +65,11 @@ def test_solve_qp_agrees_with_scipy(form):
 def test_solve_qp_gives_no_point_without_an_optimum():
     with pytest.warns(UserWarning, match="infeasible"):
         assert bellcone.solve_qp([[1]], [0], lb=1, ub=0) is None
-    for matrix, cause in [([[1, 1], [0.5, 1]], "symmetric"), ([[1, 2], [2, 1]], "convex"), ([[1, 2], [0, 5]], "symmetric")]:
+    for matrix, cause in [
+        ([[1, 1], [0.5, 1]], "symmetric"),
+        ([[1, 2], [2, 1]], "convex"),
+        ([[1, 2], [0, 5]], "symmetric"),
+    ]:
         with pytest.raises(bellcone.InputError, match=cause):
             bellcone.solve_qp(matrix, [0, 0])
 

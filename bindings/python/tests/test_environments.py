@@ -32,7 +32,9 @@ def test_search_runs_on_any_environment():
 
 def test_q_learning_samples_any_environment():
     lake = gymnasium.make("FrozenLake-v1", is_slippery=False)
-    result = bellcone.solve({"q_learning": {"environment": lake, "basis": "tabular", "discount": 0.9, "samples": 20000}})
+    result = bellcone.solve(
+        {"q_learning": {"environment": lake, "basis": "tabular", "discount": 0.9, "samples": 20000}}
+    )
     assert result.value[0] == pytest.approx(0.9**5)
     assert result.policy_reward == score(lake, result, 0) == 1
     car = {"environment": gymnasium.make("MountainCar-v0"), "samples": 5000, "basis": {"hats": {"points": 5}}}
@@ -51,7 +53,9 @@ def test_an_exception_in_the_environment_is_raised():
 def test_episodes_are_data():
     def episode(states, actions, rewards):
         ends = np.arange(len(actions)) == len(actions) - 1
-        return SimpleNamespace(observations=states, actions=actions, rewards=rewards, terminations=ends, truncations=ends & False)
+        return SimpleNamespace(
+            observations=states, actions=actions, rewards=rewards, terminations=ends, truncations=ends & False
+        )
 
     episodes = [episode([0, 1, 2], [0, 0], [1, 4]), episode([0, 2], [1], [2])]
     result = bellcone.solve({"q_learning": {"data": episodes, "basis": "tabular", "discount": 0.5}})

@@ -27,7 +27,9 @@ def plant(states, inputs=2):
     return rng.normal(size=(states, states)) / states**0.5, rng.normal(size=(states, inputs))
 
 
-@pytest.mark.parametrize("form", [np.array, np.asfortranarray, sp.csr_array, sp.coo_matrix, pd.DataFrame, np.ndarray.tolist])
+@pytest.mark.parametrize(
+    "form", [np.array, np.asfortranarray, sp.csr_array, sp.coo_matrix, pd.DataFrame, np.ndarray.tolist]
+)
 @pytest.mark.parametrize("states", [3, 12])
 def test_any_form_of_a_matrix_is_the_same(form, states):
     a, b = plant(states)
@@ -42,7 +44,9 @@ def test_a_result_survives_saving_and_pickling(name, tmp_path):
     result.save(tmp_path / "result.json")
     for copy in [bellcone.load(tmp_path / "result.json"), pickle.loads(pickle.dumps(result))]:
         assert copy == result
-        np.testing.assert_equal({k: v for k, v in copy.items() if k != "problem"}, {k: v for k, v in result.items() if k != "problem"})
+        np.testing.assert_equal(
+            {k: v for k, v in copy.items() if k != "problem"}, {k: v for k, v in result.items() if k != "problem"}
+        )
 
 
 def test_each_kind_of_policy_acts():
@@ -55,7 +59,9 @@ def test_each_kind_of_policy_acts():
     pendulum = bellcone.solve(PROBLEMS / "pendulum-fitted.toml")
     assert np.allclose([pendulum.act(state) for state in pendulum.states[:20]], pendulum.inputs[:20])
     limited = bellcone.solve(PROBLEMS / "transmitter.toml")
-    state, shares = max(zip(limited.states, limited.policy_probabilities, strict=True), key=lambda pair: -max(pair[1].values()))
+    state, shares = max(
+        zip(limited.states, limited.policy_probabilities, strict=True), key=lambda pair: -max(pair[1].values())
+    )
     draws = [limited.act(state) for _ in range(4000)]
     assert all(abs(draws.count(action) / 4000 - share) < 0.03 for action, share in shares.items())
     for result, seen in [(repair, "gone"), (tracking, [1, 2, 3]), (pendulum, [np.nan, 0])]:
@@ -69,14 +75,18 @@ def test_tables_stand_for_files():
         assert np.allclose(bellcone.solve({"mdp": {"transitions": form, "discount": 0.95}}).value, known.value)
     (a, b), rng = plant(3), np.random.default_rng(0)
     x, u = rng.normal(size=(40, 3)), rng.normal(size=(40, 2))
-    assert np.allclose(bellcone.solve({"lqr": {"data": {"x": x, "u": u, "next_x": x @ a.T + u @ b.T}, "Q": 1, "R": 1}}).A, a)
+    assert np.allclose(
+        bellcone.solve({"lqr": {"data": {"x": x, "u": u, "next_x": x @ a.T + u @ b.T}, "Q": 1, "R": 1}}).A, a
+    )
 
 
 def test_an_error_has_the_message_of_the_command(tmp_path):
     (tmp_path / "bad.json").write_text(json.dumps({"lqr": {"A": 1, "B": 1, "Q": -1, "R": 1}}))
     with pytest.raises(ValueError, match="positive semidefinite") as raised:
         bellcone.solve(tmp_path / "bad.json")
-    command = subprocess.run([sys.executable, "-m", "bellcone", "solve", tmp_path / "bad.json"], capture_output=True, text=True)
+    command = subprocess.run(
+        [sys.executable, "-m", "bellcone", "solve", tmp_path / "bad.json"], capture_output=True, text=True
+    )
     assert (command.returncode, command.stderr.strip()) == (2, f"error: {raised.value}")
     with pytest.raises(bellcone.InputError, match="lqr.A"):
         bellcone.solve({"lqr": {"A": np.full((9, 9), np.nan), "B": 1, "Q": 1, "R": 1}})
@@ -92,7 +102,9 @@ def test_a_solve_releases_the_gil_and_keeps_its_time_limit():
 
 
 def test_ctrl_c_is_answered():
-    script = f"import bellcone\nprint(flush=True)\ntry: bellcone.solve({ENDLESS})\nexcept KeyboardInterrupt: print('heard')"
+    script = (
+        f"import bellcone\nprint(flush=True)\ntry: bellcone.solve({ENDLESS})\nexcept KeyboardInterrupt: print('heard')"
+    )
     prepare = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
     with subprocess.Popen([sys.executable, "-c", prepare + script], stdout=subprocess.PIPE, text=True) as child:
         child.stdout.readline()

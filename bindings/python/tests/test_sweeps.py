@@ -27,7 +27,10 @@ EXPERIMENT = {
 def local(tmp_path_factory):
     out = tmp_path_factory.mktemp("local")
     cells = bellcone.run(EXPERIMENT, out)
-    assert [(cell.method, cell.samples, cell.trials) for cell in cells[:2]] == [("nominal", 300, 40), ("nominal", 600, 40)]
+    assert [(cell.method, cell.samples, cell.trials) for cell in cells[:2]] == [
+        ("nominal", 300, 40),
+        ("nominal", 600, 40),
+    ]
     return (out / "trials.csv").read_text()
 
 
@@ -47,7 +50,11 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_rows(local, tmp_path)
 def test_a_failing_executor_loses_nothing(local, tmp_path):
     class Flaky(ThreadPoolExecutor):
         def submit(self, work, document, trials, *rest):
-            return super().submit(int, "lost") if ("robust", 7) in trials else super().submit(work, document, trials, *rest)
+            return (
+                super().submit(int, "lost")
+                if ("robust", 7) in trials
+                else super().submit(work, document, trials, *rest)
+            )
 
     with Flaky(2) as executor, pytest.raises(ValueError, match="lost"):
         bellcone.run(EXPERIMENT, tmp_path, executor)
@@ -58,7 +65,15 @@ def test_a_failing_executor_loses_nothing(local, tmp_path):
 
 def test_a_gymnasium_environment_travels_to_the_workers(tmp_path):
     methods = {"search": {"policy_search": {"batch": 2}}}
-    experiment = {"experiment": {"environment": "Acrobot-v1", "episode_steps": 20, "samples": [200], "seeds": 2, "methods": methods}}
+    experiment = {
+        "experiment": {
+            "environment": "Acrobot-v1",
+            "episode_steps": 20,
+            "samples": [200],
+            "seeds": 2,
+            "methods": methods,
+        }
+    }
     with ThreadPoolExecutor(2) as executor:
         assert bellcone.run(experiment, tmp_path / "far", executor) == bellcone.run(experiment, tmp_path / "near")
     with pytest.raises(bellcone.InputError, match="different experiment"):

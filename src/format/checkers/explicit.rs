@@ -11,9 +11,6 @@ use crate::format::words::{index, integer};
 use crate::format::{InputError, Text};
 use crate::mdp::STATE_LIMIT;
 
-/// States that no transition mentions cost memory that the file's size does not warn of.
-const UNMENTIONED_LIMIT: usize = 1_000_000;
-
 /// The first line of the transitions.
 struct Header {
     has_choices: bool,
@@ -129,7 +126,7 @@ fn read_transitions(model: &mut Labelled) -> Result<Header, InputError> {
     require_count("transitions", outcomes.len(), header.transitions)
         .and(require_count("choices", choices.len(), header.choices))
         .map_err(|cause| text.error_at(top, cause))?;
-    if outcomes.is_empty() || *states > 2 * outcomes.len() + UNMENTIONED_LIMIT {
+    if outcomes.is_empty() || *states > 2 * outcomes.len() + crate::format::UNMENTIONED_LIMIT {
         return Err(text.error(format!("there are {states} states, but {} transitions", outcomes.len())));
     }
     Ok(header)

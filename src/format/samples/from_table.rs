@@ -185,6 +185,15 @@ pub fn from_table(
         text.error_at(offsets[row], format!("the data are ragged: {part} is missing or not finite"))
     })?;
     (log.state_names, log.action_names) = (state_names.map(Vec::from_iter), action_names.map(Vec::from_iter));
+    if let Some([one, other]) = [&log.state_names, &log.action_names]
+        .into_iter()
+        .flatten()
+        .find_map(|names| crate::format::case_twins(names))
+    {
+        return Err(text.error(format!(
+            "`{one}` and `{other}` differ only in letter case; spell them alike, or rename one"
+        )));
+    }
     log.sense =
         if layout.cost.is_some_and(|(_, sign)| sign < 0.0) { Sense::Maximize } else { Sense::Minimize };
     if log.is_empty() { Err(text.error("there are no transitions")) } else { Ok(log) }

@@ -36,11 +36,19 @@ struct Working {
     /// Its place in the pool, and that of its column of the dual Hessian.
     member: usize,
     column: usize,
-    /// The limit, and the range of its multiplier.
+    /// The limit, and the most that its multiplier can be on that side of 0.
     limit: f64,
-    range: (f64, f64),
+    cap: f64,
     /// The change of the multiplier that the pool's values do not show yet.
     pending: f64,
+}
+
+impl Working {
+    /// Where its multiplier stops, going this way.
+    #[inline(always)]
+    fn end(&self, direction: f64) -> f64 {
+        if (direction > 0.0) == (self.cap > 0.0) { self.cap } else { 0.0 }
+    }
 }
 
 #[derive(Debug)]
@@ -272,13 +280,8 @@ impl Dual {
             .for_each(|working| columns[column + working.member] = columns[working.column + member]);
         let cap = space.course.caps[row.place];
         let limit = space.course.limit(space.stages.layout.index(row), side);
-        Working {
-            member,
-            column,
-            limit,
-            range: if side > 0.0 { (0.0, cap) } else { (-cap, 0.0) },
-            pending: 0.0,
-        }
+        // Beside a plain 0, the compiler picks an encoding that valgrind 3.19 cannot run.
+        Working { member, column, limit, cap: cap.copysign(side), pending: -0.0 }
     }
 
     /// Sets a row to work, unless it depends on those at work. Either way `direction` is left as R'⁻¹ times its column.
@@ -309,7 +312,7 @@ impl Dual {
         let distance = self.values[member] - candidate.limit;
         let ending = loop {
             let count = self.working.len();
-            if !space.may_pivot() {
+            if !space.may_pivot() || count == WORKING_LIMIT {
                 break Some(Ending::Stuck);
             } else if let Some(pivot) = self.push(simd, candidate) {
                 let known =
@@ -324,7 +327,7 @@ impl Dual {
                 let is_real = size(self.pool[working.member].0, *entry) > NEGLIGIBLE * size(row, 1.0);
                 *entry *= if is_real { -direction } else { 0.0 };
             }
-            let end = if direction > 0.0 { candidate.range.1 } else { candidate.range.0 };
+            let end = candidate.end(direction);
             let (length, blocker) = self.ratio_test((end - self.pool[member].1).abs());
             if length.is_infinite() {
                 self.ray.clear();
@@ -381,9 +384,7 @@ impl Dual {
     fn ratio_test(&self, mut length: f64) -> (f64, Option<usize>) {
         let mut blocker = None;
         for (place, (working, &change)) in self.working.iter().zip(&*self.direction).enumerate() {
-            let room = (if change > 0.0 { working.range.1 } else { working.range.0 }
-                - self.pool[working.member].1)
-                .abs();
+            let room = (working.end(change) - self.pool[working.member].1).abs();
             if room < length * change.abs() {
                 (length, blocker) = (room / change.abs(), Some(place));
             }
@@ -395,7 +396,7 @@ impl Dual {
     fn take_step(&mut self, length: f64) {
         for (working, change) in self.working.iter_mut().zip(&*self.direction) {
             let multiplier = &mut self.pool[working.member].1;
-            *multiplier = (*multiplier + length * change).max(working.range.0).min(working.range.1);
+            *multiplier = (*multiplier + length * change).max(working.end(-1.0)).min(working.end(1.0));
             working.pending += length * change;
         }
     }
@@ -404,8 +405,7 @@ impl Dual {
     #[inline(always)]
     fn leave<S: Simd>(&mut self, simd: S, space: &Workspace, place: usize) {
         let working = self.working.remove(place);
-        self.pool[working.member].1 =
-            if self.direction[place] > 0.0 { working.range.1 } else { working.range.0 };
+        self.pool[working.member].1 = working.end(self.direction[place]);
         self.factor.remove(place, &mut self.distances);
         self.retire(simd, space, working);
     }

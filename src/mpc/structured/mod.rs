@@ -40,7 +40,7 @@ use solver::{Solver, Verdict};
 pub struct Controller {
     mpc: Mpc,
     solver: Solver,
-    /// Whether the plants have moved on since the solver was set up.
+    /// Whether the plants have moved on, or rates have begun to matter, since the solver was set up.
     is_stale: bool,
 }
 
@@ -117,7 +117,8 @@ impl Controller {
         let remembered = self.mpc.remembers_input();
         self.mpc.set(signal, rows)?;
         self.solver.is_loaded = false;
-        if remembered == self.mpc.remembers_input() { Ok(()) } else { self.set_up_again() }
+        self.is_stale |= remembered != self.mpc.remembers_input();
+        if self.is_stale { self.set_up_again() } else { Ok(()) }
     }
 
     /// Gives the input that was really applied, if it was not the last step's.
@@ -160,6 +161,7 @@ impl Controller {
         let (tolerance, limit) = (self.solver.space.gauge.tolerance, self.solver.space.pivot_limit);
         self.solver = Solver::new(&self.mpc, tolerance)?;
         self.set_iteration_limit(limit);
+        self.is_stale = false;
         Ok(())
     }
 }

@@ -13,8 +13,8 @@ use crate::program::{Certificate, Reason, Status};
 
 /// With fewer inputs at their limits, the dual method is always the quicker.
 const LEAST_CROWD: usize = 16;
-/// Farkas's equations must hold this well, whatever the tolerance.
-const RAY_RESIDUAL: f64 = 1e-9;
+/// Farkas's equations must hold this well, whatever the tolerance: inputs of its reciprocal's size could be feasible.
+const RAY_RESIDUAL: f64 = 1e-12;
 
 #[derive(Debug)]
 pub(super) struct Solver {
