@@ -46,3 +46,7 @@ pub use {faer, rand, sprs};
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+#[cfg(all(doctest, feature = "insta"))]
+#[doc = include_str!("../docs/snapshots.md")]
+struct Snapshots;

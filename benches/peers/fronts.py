@@ -89,6 +89,8 @@ def readers(folder: Path, seed: int, scale: float) -> None:
 
         compare(name, peer, timed(read)[0], min(ours() for _ in range(3)))
 
+    pd.set_option("mode.max_threads", 1)
+
     def with_pandas(name: str, table: pd.DataFrame, problem: str) -> None:
         table.to_csv(folder / "table.csv", index=False)
         (folder / "problem.toml").write_text(problem)
@@ -116,17 +118,19 @@ def readers(folder: Path, seed: int, scale: float) -> None:
         '[program]\ndata.M = "table.csv"\nvariables.x = "scalar"\nminimize = "x"',
     )
 
+    grid = FAMILIES["grid"][0](round(scale * 50_000), seed)
+
     def highs() -> object:
         solver = highspy.Highs()
         solver.silent()
         return solver.readModel(str(folder / "lp.mps"))
 
     subprocess.run(
-        [BINARY, "export", mdp.write(folder, "discount = 0.9"), "--output", folder / "lp.mps"],
+        [BINARY, "export", grid.write(folder, "discount = 0.9"), "--output", folder / "lp.mps"],
         check=True,
         capture_output=True,
     )
-    report(f"MPS, {outcomes.nnz:,} entries", "HiGHS", highs, folder / "lp.mps")
+    report(f"MPS, {len(grid.state):,} rows", "HiGHS", highs, folder / "lp.mps")
 
 
 def start_up(folder: Path, seed: int, scale: float) -> None:

@@ -47,6 +47,18 @@ impl FromStr for Shard {
 }
 
 /// An experiment with its folder.
+///
+/// ```
+/// use bellcone::experiment::{Experiment, Sweep};
+/// use bellcone::problem::Input;
+///
+/// let experiment = Experiment::load(&Input::file("problems/experiments/double-integrator.toml"))?;
+/// let folder = tempfile::tempdir()?;
+/// let sweep = Sweep::open(experiment, folder.path())?;
+/// sweep.run(&sweep.pending("0/10".parse()?)?, &Default::default(), || ())?;
+/// assert_eq!(sweep.pending(Default::default())?.len(), 45);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Sweep {
     experiment: Experiment,
     folder: PathBuf,

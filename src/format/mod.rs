@@ -10,6 +10,7 @@ pub mod matrices;
 pub mod matrix_market;
 pub mod memory;
 pub mod mps;
+mod rows;
 pub mod samples;
 pub mod sdpa;
 pub mod table;

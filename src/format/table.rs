@@ -5,8 +5,7 @@ use std::cmp::Reverse;
 use std::fmt::Display;
 use std::ops::Range;
 
-use csv::{Reader, ReaderBuilder, StringRecord};
-
+use super::rows::Rows;
 use super::{InputError, Text};
 
 const SEPARATORS: [u8; 5] = *b",;\t| ";
@@ -16,12 +15,8 @@ const HEADER_LINES: usize = 100;
 /// A table that is read row by row.
 pub struct Table<'a> {
     text: &'a Text,
-    reader: Reader<&'a [u8]>,
-    separator: u8,
-    /// Where the reader's input begins in the text.
-    start: usize,
     header: Vec<String>,
-    row: StringRecord,
+    row: Rows<'a>,
     has_gaps: bool,
     decimals: Cell<Decimals>,
 }
@@ -35,22 +30,22 @@ struct Decimals {
     doubtful_comma: Option<usize>,
 }
 
-fn reader(text: &str, separator: u8) -> Reader<&[u8]> {
-    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
-}
-
 /// The cells of one line.
 fn cells(line: &str, separator: u8) -> Vec<String> {
-    let record = reader(line, separator).records().next().and_then(Result::ok).unwrap_or_default();
-    record
-        .iter()
-        .filter(|cell| separator != b' ' || !cell.is_empty())
-        .map(|cell| unpadded(cell).to_owned())
-        .collect()
+    let mut row = Rows::new(line, 0, separator);
+    row.advance();
+    row.iter().map(|cell| unpadded(cell).to_owned()).collect()
 }
 
 /// A cell without padding, nor the quotes that padding hid from the reader.
+#[inline]
 fn unpadded(cell: &str) -> &str {
+    if let [first, .., last] | [first @ last] = cell.as_bytes()
+        && first.is_ascii_graphic()
+        && last.is_ascii_graphic()
+    {
+        return cell;
+    }
     let trimmed = cell.trim();
     let unquoted = || trimmed.strip_prefix('"')?.strip_suffix('"');
     if trimmed.len() < cell.len() { unquoted().unwrap_or(trimmed) } else { cell }
@@ -74,7 +69,7 @@ impl<'a> Table<'a> {
         let (start, _, separator) =
             candidates.min_by_key(known_cells).ok_or_else(|| text.error("the file is empty"))?;
         let mut table = Self::at(text, start, separator);
-        table.read_row()?;
+        table.row.advance();
         table.header = table.row.iter().map(|name| unpadded(name).to_owned()).collect();
         Ok(table)
     }
@@ -123,14 +118,10 @@ impl<'a> Table<'a> {
     }
 
     fn at(text: &'a Text, start: usize, separator: u8) -> Self {
-        let (reader, row) = (reader(&text.as_str()[start..], separator), StringRecord::new());
         Self {
             text,
-            reader,
-            separator,
-            start,
             header: Vec::new(),
-            row,
+            row: Rows::new(text.as_str(), start, separator),
             has_gaps: false,
             decimals: Cell::default(),
         }
@@ -157,9 +148,11 @@ impl<'a> Table<'a> {
     /// Moves to the next row that is not blank, and tells whether there was one.
     pub fn advance(&mut self) -> Result<bool, InputError> {
         let mut is_after_gap = false;
-        while self.read_row()? {
-            let is_blank = |cell: &str| cell.trim_start().is_empty();
-            if !self.row.iter().skip(self.header.len()).all(is_blank) {
+        while self.row.advance() {
+            let is_blank = |cell: &str| {
+                !cell.starts_with(|first: char| first.is_ascii_graphic()) && cell.trim_start().is_empty()
+            };
+            if self.row.len() > self.header.len() && !self.row.iter().skip(self.header.len()).all(is_blank) {
                 let (cells, columns) = (self.row.len(), self.header.len());
                 return Err(
                     self.error(format!("the row has {cells} cells, but the table has {columns} columns"))
@@ -184,20 +177,9 @@ impl<'a> Table<'a> {
         self.has_gaps
     }
 
-    fn read_row(&mut self) -> Result<bool, InputError> {
-        let is_read = self.reader.read_record(&mut self.row).map_err(|error| self.text.error(error))?;
-        // Columns that are aligned with spaces have any number between them.
-        if self.separator == b' ' {
-            let position = self.row.position().cloned();
-            self.row = self.row.iter().filter(|cell| !cell.is_empty()).collect();
-            self.row.set_position(position);
-        }
-        Ok(is_read)
-    }
-
     /// Where the present row begins in the text.
     pub fn offset(&self) -> usize {
-        self.start + self.row.position().map_or(0, |position| position.byte() as usize)
+        self.row.start
     }
 
     /// An error on the present row.
@@ -213,11 +195,13 @@ impl<'a> Table<'a> {
     }
 
     /// A cell of the present row, which is empty if the row is too short.
+    #[inline]
     pub fn cell(&self, column: usize) -> &str {
-        unpadded(self.row.get(column).unwrap_or(""))
+        unpadded(self.row.get(column))
     }
 
     /// A cell that must not be empty.
+    #[inline]
     pub fn word(&self, column: usize) -> Result<&str, InputError> {
         Some(self.cell(column)).filter(|cell| !cell.is_empty()).ok_or_else(|| self.cell_error(column, ""))
     }
@@ -235,7 +219,14 @@ impl<'a> Table<'a> {
     }
 
     /// A cell that is a number: `0.25`, `0,25`, `1/4` or `25%`.
+    #[inline]
     pub fn number(&self, column: usize) -> Result<f64, InputError> {
+        // Once the file is known to have decimal points, a plain number tells nothing new.
+        let plain = self.decimals.get().point.and_then(|_| fast_float2::parse(self.row.get(column)).ok());
+        plain.map_or_else(|| self.any_number(column), Ok)
+    }
+
+    fn any_number(&self, column: usize) -> Result<f64, InputError> {
         let cell = self.cell(column);
         let mut seen = self.decimals.get();
         let number = cell
@@ -250,13 +241,15 @@ impl<'a> Table<'a> {
             (if is_doubtful { &mut seen.doubtful_comma } else { &mut seen.comma })
                 .get_or_insert(self.offset());
         }
-        self.decimals.set(seen);
         match seen.point.and(seen.comma.or(seen.doubtful_comma)) {
             Some(_) => Err(self.cell_error(
                 column,
                 "mixes decimal points and commas in one file; use one kind, and no thousands separator",
             )),
-            None => Ok(number),
+            None => {
+                self.decimals.set(seen);
+                Ok(number)
+            }
         }
     }
 }

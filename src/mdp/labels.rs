@@ -49,9 +49,12 @@ impl Labels {
 }
 
 /// The number, if `name` is its shortest decimal form.
+#[inline]
 fn plain_number(name: &str) -> Option<usize> {
-    let is_shortest = name == "0" || name.starts_with(['1', '2', '3', '4', '5', '6', '7', '8', '9']);
-    is_shortest.then(|| name.parse().ok()).flatten()
+    let is_shortest = (1..19).contains(&name.len()) && (name.len() == 1 || !name.starts_with('0'));
+    name.bytes().try_fold(is_shortest.then_some(0_usize)?, |number, digit| {
+        digit.is_ascii_digit().then(|| number.wrapping_mul(10).wrapping_add(usize::from(digit - b'0')))
+    })
 }
 
 /// What decides whether two names are the same: pandas writes 1 as `1.0`, and R writes 100000 as `1e+05`.
@@ -72,13 +75,14 @@ pub(super) struct Interner {
 }
 
 impl Interner {
+    #[inline]
     pub fn index(&mut self, name: &str) -> u32 {
         let number = plain_number(name).filter(|&number| number < TABLE_LIMIT);
-        if let Some(&index) =
-            number.and_then(|number| self.by_number.get(number)).filter(|&&index| index != ABSENT)
-        {
-            return index;
-        }
+        let known = number.and_then(|number| self.by_number.get(number)).filter(|&&index| index != ABSENT);
+        known.copied().unwrap_or_else(|| self.look_up(name, number))
+    }
+
+    fn look_up(&mut self, name: &str, number: Option<usize>) -> u32 {
         let key = identity(name);
         let index = self.names.get_index_of(key.as_ref()).unwrap_or_else(|| {
             let spelling = (key != name).then(|| name.to_owned());

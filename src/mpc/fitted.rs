@@ -13,6 +13,16 @@ const FEATURE_LIMIT: usize = 3_000;
 const BATCH: usize = 1024;
 
 /// A fitted model. Its basis sees the state and the input, with each angle replaced by its cosine and its sine.
+///
+/// ```
+/// use bellcone::mpc::FittedModel;
+/// use bellcone::sim::{AnyOf, Pendulum, evenly, scattered};
+///
+/// let region = [(-3.0, 3.0), (-5.0, 5.0)];
+/// let log = scattered(&mut Pendulum::default(), &mut AnyOf(vec![-2.0, 2.0]), 100, 0, evenly(&region));
+/// assert!(FittedModel::polynomial(&log, vec![0], 1)?.residuals[1] < 1e-6);
+/// # Ok::<(), bellcone::mpc::MpcError>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct FittedModel<B> {
     /// The basis.

@@ -19,6 +19,8 @@ const ARRIVED: f64 = 1e-10;
 const NEARLY_ARRIVED: f64 = 1e-8;
 /// The share of a limit by which the first run may pass it.
 const SLACK: f64 = 1e-9;
+/// An entry of a kept state this near the goal, as a share of its range, is at the goal.
+const ROUNDING: f64 = 1e-13;
 const EPISODE_LIMIT: usize = 1_000;
 /// The most steps of an episode, beyond ten times those of the first run.
 const PATIENCE: usize = 1_000;
@@ -51,6 +53,8 @@ pub struct LearningRun {
     pub states: Vec<f64>,
     /// Its inputs.
     pub inputs: Vec<f64>,
+    /// The part of its cost that was still to come when it ended.
+    pub remaining_cost: f64,
     /// The problem that the next episode would solve, with all states so far as its safe set.
     pub learned: Mpc,
     /// The plan with the largest error.
@@ -178,32 +182,38 @@ impl LearningMpc {
         let ((n, m), goal) = (self.mpc.sizes(), goal(&self.mpc));
         let states = Mat::from_fn(1, n + if self.mpc.remembers_input() { m } else { 0 }, |_, j| goal[j]);
         let learned = self.mpc.clone().with_safe_set(SafeSet { states, costs: vec![0.0] })?;
-        let (episode_costs, states, inputs) = Default::default();
-        let mut run =
-            LearningRun { status: Status::Finished, episode_costs, states, inputs, learned, worst: None };
+        let (episode_costs, states, inputs, remaining_cost) = Default::default();
+        let mut run = LearningRun {
+            status: Status::Finished,
+            episode_costs,
+            states,
+            inputs,
+            remaining_cost,
+            learned,
+            worst: None,
+        };
         run.keep(&self.first);
         for number in 0..episodes {
             let (mut planner, mut episode) =
                 (Planner::new(&run.learned, settings)?, Episode::new(&self.mpc, &self.first.points[0][..n]));
-            loop {
+            let (arrived, patience) =
+                (ARRIVED * run.episode_costs[0], PATIENCE + 10 * self.first.costs.len());
+            episode.tail = run.episode_costs[number];
+            while episode.tail > arrived && episode.costs.len() < patience {
                 let plan = planner.step(&episode.last()[..n])?.0;
-                if run.worst.as_ref().is_none_or(|worst| plan.is_worse_than(worst)) {
-                    run.worst = Some(plan.clone());
-                }
                 if let Some(stop) =
                     settings.monitor.report(Progress::counted("learning-mpc", number, episodes))
                 {
                     return Ok(LearningRun { status: Status::Unverified(stop.into()), ..run });
+                } else if !plan.status.is_optimal() && episode.costs.is_empty() {
+                    return Ok(LearningRun { status: plan.status.clone(), worst: Some(plan), ..run });
                 } else if !plan.status.is_optimal() {
-                    return Ok(LearningRun { status: plan.status, ..run });
-                }
-                episode.tail = plan.objective.max(0.0);
-                if episode.tail <= ARRIVED * run.episode_costs[0]
-                    || episode.costs.len() > PATIENCE + 10 * self.first.costs.len()
-                {
+                    // Rounding can leave a thin safe set. The rest of the last plan, and the runs that it ends among, still cost the tail.
                     break;
                 }
                 episode.apply(&self.mpc, &plan.inputs[..m]);
+                episode.tail = (plan.objective - episode.costs[episode.costs.len() - 1]).max(0.0);
+                run.worst = run.worst.filter(|worst| !plan.is_worse_than(worst)).or(Some(plan));
             }
             run.keep(&episode);
         }
@@ -213,15 +223,23 @@ impl LearningMpc {
 
 impl LearningRun {
     fn keep(&mut self, episode: &Episode) {
-        let n = self.learned.sizes().0;
+        let (n, goal) = (self.learned.sizes().0, goal(&self.learned));
+        let reach = |j: usize| crate::linalg::largest(episode.points.iter().map(|point| point[j] - goal[j]));
+        let noise: Vec<f64> = (0..goal.len()).map(|j| ROUNDING * reach(j)).collect();
         if let Some(SafeSet { states, costs }) = &mut self.learned.safe_set {
             let (known, width) = states.shape();
-            states.resize_with(known + episode.costs.len(), width, |i, j| episode.points[i - known][j]);
-            costs.extend(
-                (0..episode.costs.len()).map(|step| episode.costs[step..].iter().sum::<f64>() + episode.tail),
-            );
+            let onward =
+                (0..episode.costs.len()).map(|step| episode.costs[step..].iter().sum::<f64>() + episode.tail);
+            costs.extend(onward.take_while(|&cost| cost > ARRIVED * episode.total()));
+            let entry = |i: usize, j: usize| {
+                Some(episode.points[i - known][j])
+                    .filter(|entry| (entry - goal[j]).abs() > noise[j])
+                    .unwrap_or(goal[j])
+            };
+            states.resize_with(costs.len(), width, entry);
         }
         self.episode_costs.push(episode.total());
+        self.remaining_cost = episode.tail;
         self.states = episode.points.iter().flat_map(|point| &point[..n]).copied().collect();
         self.inputs = episode.points[1..].iter().flat_map(|point| &point[n..]).copied().collect();
     }

@@ -66,6 +66,16 @@ impl Plan {
 }
 
 /// Plans step after step, as `bellcone solve` does. Unlike a [`Controller`], it allocates.
+///
+/// ```
+/// use bellcone::solver::{Choice, Settings};
+/// use bellcone::{mpc::Planner, problem::Problem};
+///
+/// let problem = Problem::read("problems/soft-tracking.toml")?;
+/// let (plan, _seconds) = Planner::new(problem.mpc()?, &Settings::using(Choice::Clarabel))?.step(&[0.0, 2.0])?;
+/// assert!(plan.status.is_optimal() && (plan.inputs[0] + 0.6).abs() < 1e-6);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Planner {
     mpc: Mpc,
     settings: Settings,

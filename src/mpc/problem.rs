@@ -309,8 +309,9 @@ impl Mpc {
             let is_motion = moves(step) && (moves(step + 1) || step > 0 && moves(step - 1));
             let is_last = step > 0 && !moves(step) && moves(step - 1) && step + 1 == references.length();
             let mut reaches = |next: &[f64]| {
+                // A passing disturbance need not be cancelled whole, but a lasting one must.
                 let undisturbed = holder.lead(plant, [here, next], None, input);
-                holder.lead(plant, [here, next], known, input) || undisturbed
+                holder.lead(plant, [here, next], known, input) || undisturbed && step + 1 < rows
             };
             // A preview may end in mid-motion.
             if !(is_motion && reaches(references.row(step + 1))

@@ -30,11 +30,16 @@ impl Document {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, InputError> {
         let text = &self.text;
         if self.is_json {
-            return serde_json::from_str(text.as_str()).map_err(|error| {
+            let refuse = |error: &serde_json::Error, place: String| {
                 let message = error.to_string();
-                text.error(reworded(message.split(" at line ").next().unwrap_or(&message)))
+                let cause = reworded(message.split(" at line ").next().unwrap_or(&message));
+                text.error(if place.len() > 1 { format!("`{place}`: {cause}") } else { cause })
                     .on_line(error.line())
-            });
+            };
+            let mut source = serde_json::Deserializer::from_str(text.as_str());
+            let parsed = serde_path_to_error::deserialize(&mut source)
+                .map_err(|error| refuse(error.inner(), error.path().to_string()))?;
+            return source.end().map(|()| parsed).map_err(|error| refuse(&error, String::new()));
         }
         toml::from_str(text.as_str()).map_err(|error| match error.span() {
             Some(span) => text.error_in(span, reworded(error.message())),
@@ -112,6 +117,8 @@ fn reworded(message: &str) -> String {
         None => message
             .replacen(" field `", " key `", 1)
             .replacen("unknown variant", "unknown value", 1)
-            .replace("expected f64", "expected a number"),
+            .replace("expected f64", "expected a number")
+            .replace("expected usize", "expected a whole number from 0")
+            .replace("expected u64", "expected a whole number from 0"),
     }
 }

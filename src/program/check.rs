@@ -6,6 +6,7 @@
 
 use std::cell::OnceCell;
 
+use super::floors::Floors;
 use super::{Certificate, Cone, Program, Units};
 use crate::linalg::{abs_dot, dot, largest, relative};
 
@@ -88,7 +89,7 @@ impl<'a> Check<'a> {
             return Certificate::Point { primal: unknown, dual: unknown, gap: unknown };
         }
         let certificate = self.conditions(x, z);
-        if certificate.error() > self.tolerance && self.reach(x) < 1.0 / CEILING {
+        if certificate.error() > self.tolerance && self.units().reach(x) < 1.0 / CEILING {
             let at_origin = self.conditions(&vec![0.0; x.len()], z);
             if at_origin.error() <= self.tolerance {
                 x.fill(0.0);
@@ -104,11 +105,6 @@ impl<'a> Check<'a> {
         self.program.cones().for_each(|(cone, rows)| cone.enter_dual(&mut z[rows]));
     }
 
-    /// The largest entry of x, in units.
-    fn reach(&self, x: &[f64]) -> f64 {
-        largest(x.iter().zip(&self.units().variable).map(|(x, unit)| x / unit))
-    }
-
     fn conditions(&self, x: &[f64], z: &[f64]) -> Certificate {
         let program = self.program;
         let mut s = Sums::starting_at(program.b());
@@ -122,21 +118,24 @@ impl<'a> Check<'a> {
         let strict = self.measure(x, z, &s, &r, None);
         match strict.error() <= self.tolerance {
             true => strict,
-            false => self.measure(x, z, &s, &r, Some(self.units())),
+            false => self.measure(
+                x,
+                z,
+                &s,
+                &r,
+                Some(&Floors::at(program, self.units(), x, largest(r.terms.iter().copied()))),
+            ),
         }
     }
 
-    fn measure(&self, x: &[f64], z: &[f64], s: &Sums, r: &Sums, units: Option<&Units>) -> Certificate {
+    fn measure(&self, x: &[f64], z: &[f64], s: &Sums, r: &Sums, floors: Option<&Floors>) -> Certificate {
         let program = self.program;
         let dual = largest((0..x.len()).map(|j| {
-            let unit = units.map_or(0.0, |units| units.objective / units.variable[j]);
+            let unit = floors.map_or(0.0, |floors| floors.columns[j]);
             relative(r.value[j], yardstick(r.terms[j], program.q[j], unit))
         }));
 
-        // Far-off bounds inflate the units; the point itself shows when they have, unless it is the origin.
-        let least_reach = |units: &Units| 1.0 / (CEILING * largest(units.variable.iter().copied()).max(1.0));
-        let reach = units.map_or(0.0, |units| self.reach(x).max(least_reach(units)).min(1.0));
-        let row_unit = |i: usize| units.map_or(0.0, |units| reach * units.slack[i]);
+        let row_unit = |i: usize| floors.map_or(0.0, |floors| floors.rows[i]);
         let sizes = program.b().enumerate().map(|(i, b)| yardstick(s.terms[i], b, row_unit(i)));
         let mut inward: Vec<f64> = sizes.collect();
         let (mut primal, mut error) = (0.0, abs_dot(x, &r.value));
@@ -152,18 +151,18 @@ impl<'a> Check<'a> {
                 _ => dot(s, z).abs() + shortfall * abs_dot(inward, z),
             };
         }
-        let gap = largest([relative(error, self.objective_size(x, z, units))]);
+        let gap = largest([relative(error, self.objective_size(x, z, floors))]);
         Certificate::Point { primal, dual, gap }
     }
 
     /// The objective's magnitude, or for one near zero, the least that can be told apart from zero.
-    fn objective_size(&self, x: &[f64], z: &[f64], units: Option<&Units>) -> f64 {
+    fn objective_size(&self, x: &[f64], z: &[f64], floors: Option<&Floors>) -> f64 {
         let program = self.program;
         let varying = program.varying_cost(x);
         let priced = program.b().zip(z).filter(|(b, _)| b.is_finite());
         let cancelled = abs_dot(&program.q, x).min(priced.map(|(b, z)| (b * z).abs()).sum());
         let own = varying.abs().min((varying + program.constant).abs());
-        let unit = units.map_or(0.0, |units| units.objective.min(1.0));
+        let unit = floors.map_or(0.0, |floors| floors.objective);
         own.max(ROUNDING * cancelled).max(FLOOR * unit)
     }
 }

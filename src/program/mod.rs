@@ -10,6 +10,7 @@
 mod block;
 mod check;
 mod cone;
+mod floors;
 mod outcome;
 mod polish;
 mod rays;

@@ -134,7 +134,7 @@ impl Units {
     }
 
     /// Gives each row the size of its largest term.
-    fn from_variables(program: &Program, variable: Vec<f64>, objective: f64) -> Self {
+    pub(super) fn from_variables(program: &Program, variable: Vec<f64>, objective: f64) -> Self {
         let mut slack = vec![0.0_f64; program.rows()];
         program.a_entries().for_each(|(i, j, a)| slack[i] = slack[i].max(a.abs() * variable[j]));
         for (slack, b) in slack.iter_mut().zip(program.b()) {

@@ -78,3 +78,33 @@ fn named_solvers_close_the_same_loop() {
     #[cfg(feature = "osqp")]
     assert_all_close(&states(&["--solver", "osqp"]), &states(&[]), 1e-5);
 }
+
+#[test]
+fn entries_of_the_size_of_rounding_do_not_fool_the_check() {
+    for (entry, cost) in [(0.0, 0.0), (1e-6, 1e-12), (1e-10, 1e-20), (1e-17, 1e-34), (1e-25, 1e-50)] {
+        let plant = "A = [[1, 0], [0, 1]]\nB = 1\nQ = 1\nR = 1\nhorizon = 1\ninitial_state = 1";
+        let safe_set = format!("states = [[0, 0], [{entry:e}, -0.1], [1, 1]], costs = [0, {cost:e}, 1]");
+        let result = solve_text("safe.toml", &format!("[mpc]\n{plant}\nsafe_set = {{ {safe_set} }}")).json();
+        // The least of 2 + 2(1 − t)² + t is at t = 3/4.
+        assert_eq!(result["status"], "optimal");
+        assert_close(result["objective"].as_f64().unwrap(), 2.875, 1e-6);
+    }
+}
+
+#[test]
+fn learning_finishes_under_short_horizons_and_rates() {
+    let task = std::fs::read_to_string("problems/learning-mpc.toml").unwrap();
+    for keys in [
+        "horizon = 1",
+        "horizon = 2\nrate_weight = 1",
+        "horizon = 2\nrate_max = 10",
+        "horizon = 4\nrate_max = 0.6",
+    ] {
+        let result = solve_text("task.toml", &task.replace("horizon = 3", keys)).json();
+        let costs = numbers(&result["episode_costs"]);
+        assert!(
+            result["status"] == "finished" && costs.windows(2).all(|pair| pair[1] <= pair[0] * (1.0 + 1e-7)),
+            "{keys}: {costs:?}"
+        );
+    }
+}

@@ -32,6 +32,8 @@ def sparse(matrix: Any) -> Sparse:
         rows, columns = np.nonzero(dense)
         starts = np.searchsorted(rows, np.arange(len(dense) + 1))
         return dense.shape, False, starts.astype(np.int64), columns.astype(np.int64), dense[rows, columns]
+    if len(matrix.shape) == 1:
+        return sparse(matrix.toarray())
     if matrix.format not in ("csr", "csc"):
         matrix = matrix.tocsr()
     starts, indices = (np.ascontiguousarray(part, np.int64) for part in (matrix.indptr, matrix.indices))

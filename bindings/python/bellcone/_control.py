@@ -17,9 +17,11 @@ DEFAULTS = _native.Options()
 def matrix(value: ArrayLike, side: int) -> Floats:
     """A number is that multiple of the identity, and a flat list is a column."""
     array = floats(value)
+    if array.ndim == 2:
+        return array
     if array.ndim > 2:
         raise _native.InputError(f"a matrix cannot have the shape {array.shape}")
-    return array * np.eye(side) if array.ndim == 0 else array[:, None] if array.ndim == 1 else array
+    return array * np.eye(side) if array.ndim == 0 else array[:, None]
 
 
 def dlqr(
@@ -35,7 +37,8 @@ def dlqr(
     """
     a = matrix(A, 1)
     b = matrix(B, len(a))
-    matrices, cross = [a, b, matrix(Q, len(a)), matrix(R, b.shape[1])], None if N is None else matrix(N, len(a))
+    matrices = [a, b, matrix(Q, len(a)), matrix(R, b.shape[1])]
+    cross = None if N is None or np.ndim(N) == 0 and N == 0 else matrix(N, len(a))
     regulator, verdict = _native.dlqr(matrices, cross, _native.Options(**options) if options else DEFAULTS)
     if regulator is None:
         raise SolveError(verdict)

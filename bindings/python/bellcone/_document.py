@@ -46,7 +46,7 @@ class Document:
     def plain(self, value: Any, keys: tuple[str, ...]) -> Any:
         """The value as JSON holds it."""
         key = keys[1] if len(keys) == 2 and keys[0] != "program" else None
-        if key == "environment" and is_external(value):
+        if key == "environment" and keys[0] != "nonlinear_mpc" and is_external(value):
             self.environment = Source(value, is_copied=keys[0] == "experiment")
             return "external"
         if isinstance(value, str | os.PathLike):
@@ -63,7 +63,10 @@ class Document:
             return [self.plain(item, (*keys, str(place))) for place, item in enumerate(value)]
         if isinstance(value, float) and not math.isfinite(value):
             return str(float(value))
-        if isinstance(value, bool | int | float):
+        if isinstance(value, float):
+            # NumPy makes floats of what are meant as counts.
+            return int(value) if value.is_integer() and abs(value) < 2**53 else value
+        if isinstance(value, int):
             return value
         if is_sparse(value):
             matrix = value.tocsr()
@@ -78,9 +81,11 @@ class Document:
             raise _native.InputError(f"`{'.'.join(keys)}`: complex numbers are not taken")
         if array.ndim > 2:
             return self.plain(list(array), keys)
-        if array.dtype.kind not in "fiub" or array.size <= (INLINE_MATRIX if array.ndim == 2 else INLINE_VECTOR):
-            is_plain = array.dtype.kind in "iu" or array.dtype.kind == "f" and np.isfinite(array).all()
-            return array.tolist() if is_plain else self.plain(array.tolist(), keys)
+        if array.dtype.kind == "b" and array.ndim > 0:
+            array = array.astype(np.int8)
+        is_long = array.size > INLINE_VECTOR and "mpc" not in keys[0]
+        if array.dtype.kind not in "fiu" or not (array.size > INLINE_MATRIX if array.ndim == 2 else is_long):
+            return self.plain(array.tolist(), keys)
         buffer = io.BytesIO()
         np.save(buffer, floats(array))
         return self.attach(keys, "npy", buffer.getvalue())
@@ -91,6 +96,8 @@ class Document:
             return self.attach(keys, "csv", table.to_csv(index=False).encode())
         if isinstance(table, np.ndarray) and table.dtype.names:
             table = {name: table[name] for name in table.dtype.names}
+        if isinstance(table, np.ndarray):
+            raise _native.InputError(f"`{'.'.join(keys)}`: a table needs names for its columns")
         if not isinstance(table, Mapping):
             return self.archive(keys, joined(table, keys))
         arrays = {str(name): np.asarray(column) for name, column in table.items()}

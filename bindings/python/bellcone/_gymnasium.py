@@ -3,6 +3,7 @@
 import copy
 import json
 import re
+import zlib
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,7 @@ from ._native import InputError
 BUILT_IN = ("MountainCar-v0", "CartPole-v1", "Pendulum-v1")
 # The steps of an episode, where the environment has no limit of its own.
 TIME_LIMIT = 1000
+FINGERPRINT_STEPS = 200
 
 
 def is_external(value: object) -> bool:
@@ -43,7 +45,17 @@ class Source:
         options = json.dumps(
             getattr(sample.spec, "kwargs", {}), sort_keys=True, default=lambda item: type(item).__name__
         )
-        self.name = f"{sample} {options} {self.time_limit}"
+        self.name = f"{sample} {options} {self.time_limit} {self.fingerprint() if is_copied else ''}"
+
+    def fingerprint(self) -> int:
+        """A checksum of some seeded steps, which tells apart environments that look alike."""
+        flat, rng = self.make(), np.random.default_rng(0)
+        seen = [flat.reset(0)]
+        for step in range(FINGERPRINT_STEPS):
+            action = np.floor(self.actions * rng.random(1)) if self.actions else rng.uniform(-1, 1, self.sizes[1])
+            observation, reward, terminated, truncated = flat.step(action)
+            seen += [flat.reset(step) if terminated or truncated else observation, np.array([reward])]
+        return zlib.crc32(" ".join(f"{number + 0.0:.3g}" for number in np.concatenate(seen).round(9)).encode())
 
     def make(self) -> "Flat":
         import gymnasium

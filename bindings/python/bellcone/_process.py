@@ -47,6 +47,8 @@ class Mdp:
                 raise _native.InputError(f"R has the shape {rewards.shape}, but must be states × actions")
             n, m = rewards.shape
             shapes = {"state-first": (n, m, n), "action-first": (m, n, n)}
+            if layout not in (None, *shapes):
+                raise _native.InputError(f"`layout` must be one of {list(shapes)}")
             fitting = [name for name, shape in shapes.items() if shape == chances.shape and layout in (None, name)]
             if not fitting:
                 raise _native.InputError(f"R is {n}×{m}, so Q needs a shape of {shapes}, not {chances.shape}")
@@ -64,9 +66,12 @@ class Mdp:
             raise _native.InputError("R, Q, `s_indices` and `a_indices` need a row for each state-action pair")
         if any(part.dtype.kind not in "iu" or (part < 0).any() for part in (state, action)):
             raise _native.InputError("`s_indices` and `a_indices` must be whole numbers from 0")
-        if (is_closed := reward == -np.inf).any():
-            if len(stuck := np.setdiff1d(state, state[~is_closed])):
-                raise _native.InputError(f"state {stuck[0]} has no action with a finite reward")
+        if len(np.unique(state.astype(np.int64) * (int(action.max(initial=0)) + 1) + action)) < len(state):
+            raise _native.InputError("`s_indices` and `a_indices` list some state-action pair twice")
+        is_closed = reward == -np.inf
+        if len(stuck := np.setdiff1d(np.arange(Q.shape[1]), state[~is_closed])):
+            raise _native.InputError(f"state {stuck[0]} has no action with a finite reward")
+        if is_closed.any():
             Q = (Q.tocsr() if is_sparse(Q) else Q)[~is_closed]
             reward, state, action = reward[~is_closed], state[~is_closed], action[~is_closed]
         return cls(_native.Mdp.from_pairs(sparse(Q), state.astype(np.uintp), action.astype(np.uintp), reward))

@@ -52,7 +52,7 @@ def solve_qp(
         if (matrix is None) != (side is None):
             raise _native.InputError(f"{names[0]} and {names[1]} go together")
         if matrix is not None:
-            if np.shape(matrix)[-1:] != cost.shape:
+            if np.shape(matrix)[-1:] != cost.shape or np.ndim(matrix) > 2:
                 raise _native.InputError(f"{names[0]} has the shape {np.shape(matrix)}, but q has {len(cost)} entries")
             blocks.append((names[0], kind, rows(matrix), vector(side)))
     for name, sign, bound in [("lb", -1.0, lb), ("ub", 1.0, ub)]:
@@ -62,12 +62,10 @@ def solve_qp(
             places, signs = np.arange(len(cost) + 1, dtype=np.int64), np.full(len(cost), sign)
             identity = (len(cost), len(cost)), False, places, places[:-1], signs
             blocks.append((name, "nonnegative", identity, signs * vector(bound)))
-    whole = P if P is None or is_sparse(P) else np.atleast_2d(floats(P))
-    if (
-        whole is not None
-        and whole.shape[0] == whole.shape[1]
-        and abs(whole - whole.T).max() > ASYMMETRY * abs(whole).max()
-    ):
+    whole = P if P is None else P.tocsr() if is_sparse(P) else np.atleast_2d(floats(P))
+    if whole is not None and whole.shape != 2 * cost.shape:
+        raise _native.InputError(f"P has the shape {whole.shape}, but q has {len(cost)} entries")
+    if whole is not None and abs(whole - whole.T).max() > ASYMMETRY * abs(whole).max():
         raise _native.InputError("P must be symmetric")
     program = _native.Program(_native.Options(solver or "auto", **options))
     answer = program.solve_blocks(None if P is None else sparse(P), cost, blocks)

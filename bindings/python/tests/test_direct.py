@@ -46,12 +46,18 @@ def test_every_layout_of_a_process_gives_value_iteration():
         bellcone.Mdp.from_arrays(rewards, chances)
 
 
+def test_a_state_without_actions_and_a_repeated_pair_are_refused():
+    for actions, cause in [([0, 1], "state 1 has no action"), ([0, 0], "twice")]:
+        with pytest.raises(bellcone.InputError, match=cause):
+            bellcone.Mdp.from_arrays([1, 2], [[0, 1], [1, 0]], [0, 0], actions)
+
+
 def test_a_gymnasium_table_ends_where_it_terminates():
     cliff = bellcone.Mdp.from_gymnasium(gymnasium.make("CliffWalking-v1")).solve(start=36)
     assert cliff.objective == pytest.approx(-13)
 
 
-@pytest.mark.parametrize("form", [np.array, np.asfortranarray, sp.csc_matrix])
+@pytest.mark.parametrize("form", [np.array, np.asfortranarray, sp.csc_matrix, sp.dia_array])
 def test_solve_qp_agrees_with_scipy(form):
     rng = np.random.default_rng(0)
     design, target, sides = rng.normal(size=(30, 6)), rng.normal(size=30), rng.normal(size=(40, 6))

@@ -2,10 +2,13 @@ import os
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
+import gymnasium
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
+from gymnasium.wrappers import TransformReward
 
 import bellcone
 
@@ -76,5 +79,7 @@ def test_a_gymnasium_environment_travels_to_the_workers(tmp_path):
     }
     with ThreadPoolExecutor(2) as executor:
         assert bellcone.run(experiment, tmp_path / "far", executor) == bellcone.run(experiment, tmp_path / "near")
+    plain, doubled = (TransformReward(gymnasium.make("Acrobot-v1"), partial(np.multiply, factor)) for factor in (1, 2))
+    bellcone.run({"experiment": experiment["experiment"] | {"environment": plain}}, tmp_path / "wrapped")
     with pytest.raises(bellcone.InputError, match="different experiment"):
-        bellcone.run({"experiment": experiment["experiment"] | {"environment": "FrozenLake-v1"}}, tmp_path / "near")
+        bellcone.run({"experiment": experiment["experiment"] | {"environment": doubled}}, tmp_path / "wrapped")

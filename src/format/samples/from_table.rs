@@ -125,15 +125,16 @@ pub fn from_table(
             || [STATE, INPUT].into_iter().any(|stems| number_after(name, stems).is_some())
     };
     let open = || Table::with_header(text, is_known);
-    let (mut table, layout) =
-        open().and_then(|table| Layout::new(&table, columns).map(|layout| (table, layout)))?;
+    let table = open()?;
+    let layout = Layout::new(&table, columns)?;
     for (_, name) in
         table.header().iter().enumerate().filter(|&(column, name)| !layout.uses(column) && !name.is_empty())
     {
         warnings.push(format!("column `{name}` of the data is not used"));
     }
-    let [mut state_names, mut action_names] =
-        [(&layout.x, "state"), (&layout.u, "action")].map(|(columns, name)| {
+    // Names are rare in long logs, so only a file that cannot be read as numbers is searched for them.
+    read_rows(text, table, &layout, [None, None]).or_else(|error| {
+        let names = [(&layout.x, "state"), (&layout.u, "action")].map(|(columns, name)| {
             let mut table = open()
                 .ok()
                 .filter(|table| columns.len() == 1 && simplified(&table.header()[columns[0]]) == name)?;
@@ -141,16 +142,31 @@ pub fn from_table(
                 |table: &Table<'_>| !table.cell(columns[0]).is_empty() && table.number(columns[0]).is_err();
             std::iter::from_fn(|| table.advance().ok()?.then(|| is_name(&table)))
                 .any(|is_name| is_name)
-                .then(IndexSet::<String>::new)
+                .then(Names::default)
         });
+        if names.iter().all(Option::is_none) { Err(error) } else { read_rows(text, open()?, &layout, names) }
+    })
+}
 
+type Names = IndexSet<String, rustc_hash::FxBuildHasher>;
+
+fn place_of(name: &str, names: &mut Names) -> usize {
+    names.get_index_of(name).unwrap_or_else(|| names.insert_full(name.to_owned()).0)
+}
+
+fn read_rows(
+    text: &Text,
+    mut table: Table<'_>,
+    layout: &Layout,
+    [mut state_names, mut action_names]: [Option<Names>; 2],
+) -> Result<Transitions, InputError> {
     let (mut rows, mut offsets) =
         (Rows { sizes: (layout.x.len(), layout.u.len()), ..Rows::default() }, Vec::new());
-    let mut episodes = IndexSet::<String>::new();
+    let mut episodes = Names::default();
     while table.advance()? {
-        let entry = |column: usize, names: &mut Option<IndexSet<String>>| match (table.cell(column), names) {
+        let entry = |column: usize, names: &mut Option<Names>| match (table.cell(column), names) {
             ("" | "NA", _) => Ok(f64::NAN),
-            (name, Some(names)) => Ok(names.insert_full(name.to_owned()).0 as f64),
+            (name, Some(names)) => Ok(place_of(name, names) as f64),
             _ => table.number(column),
         };
         for (columns, entries) in [(&layout.x, &mut rows.x), (&layout.next_x, &mut rows.next_x)] {
@@ -171,11 +187,15 @@ pub fn from_table(
             truncated: flag(layout.truncated)?,
         });
         if let Some(column) = layout.episode {
-            rows.episodes.push(episodes.insert_full(table.word(column)?.to_owned()).0);
+            rows.episodes.push(place_of(table.word(column)?, &mut episodes));
         }
-        rows.times.extend(
-            layout.time.map(|column| table.cell(column).replace(',', ".").parse().unwrap_or(f64::NAN)),
-        );
+        rows.times.extend(layout.time.map(|column| {
+            table
+                .cell(column)
+                .parse()
+                .or_else(|_| table.cell(column).replace(',', ".").parse())
+                .unwrap_or(f64::NAN)
+        }));
         offsets.push(table.offset());
     }
     if rows.next_x.is_empty() && rows.period().is_some_and(|period| period < 0.0) {

@@ -142,6 +142,9 @@ impl Kind for Repeated {
         let mut report = verdict(self.name(), run.status, run.worst.as_ref(), run.inputs.len() / m);
         (report.objective, report.iterations, report.unit) =
             (costs[costs.len() - 1], costs.len() - 1, costs[0].clamp(f64::MIN_POSITIVE, 1.0));
+        if run.remaining_cost > settings.tolerance * report.objective {
+            report.warnings.push(format!("the last episode stops short of the goal, where rounding left its safe set; the runs that it was to end among cost {:.3e} more, which is counted. A longer `horizon` avoids that", run.remaining_cost));
+        }
         report.figures.push(Figure::curve(
             "episode",
             "cost",

@@ -187,6 +187,9 @@ impl NonlinearTable {
         ];
         for (signal, datum) in limits.into_iter().filter_map(|(signal, datum)| Some((signal, datum?))) {
             let vector = keys.rows(signal.name(), &datum, signal.width(sizes), false)?;
+            let is_too_wide =
+                is_pendulum && matches!(signal, Signal::InputMin | Signal::InputMax) && vector[0].abs() > 2.0;
+            keys.forbid(&[(signal.name(), is_too_wide)], "the pendulum takes torques within ±2")?;
             mpc.set_limit(signal, &vector).map_err(|error| keys.error(signal.name(), error))?;
             stored.push((signal.name(), Field::Numbers(vector)));
         }

@@ -98,7 +98,12 @@ impl RowsKey {
         let (c, d) = (matrix(&self.c, n)?, matrix(&self.d, m)?);
         let count =
             c.as_ref().or(d.as_ref()).map(Mat::nrows).filter(|_| self.min.is_some() || self.max.is_some());
-        let count = count.ok_or_else(|| keys.error(key, "give `C` or `D`, and `min` or `max`"))?;
+        let count = count.ok_or_else(|| {
+            keys.error(
+                key,
+                format!("give `C`{}, and `min` or `max`", if key == "constraints" { " or `D`" } else { "" }),
+            )
+        })?;
         let mut limit = |datum: &Option<Datum>, idle| {
             keys.rows(key, datum.as_ref().unwrap_or(&Datum::Number(idle)), count, false)
         };
@@ -185,7 +190,7 @@ impl MpcTable {
         for (signal, datum) in
             Signal::ALL.into_iter().zip(signals).filter_map(|(signal, datum)| Some((signal, datum.as_ref()?)))
         {
-            let rows = keys.rows(signal.name(), datum, signal.width(sizes), false)?;
+            let rows = keys.rows(signal.name(), datum, signal.width(sizes), !signal.is_limit())?;
             mpc.set(signal, &rows).map_err(|error| keys.error(signal.name(), error))?;
         }
         mpc.prepare().map_err(|error| placed(keys, "A", error))?;
