@@ -1,4 +1,10 @@
 //! File formats, one module each.
+//!
+//! ```
+//! let mdp = bellcone::format::transitions::read("problems/machine-repair.csv".as_ref(), &mut Vec::new())?;
+//! assert_eq!(mdp.states().name(0), "new");
+//! # Ok::<(), bellcone::format::InputError>(())
+//! ```
 
 pub mod arrays;
 pub mod cbf;

@@ -76,7 +76,13 @@ pub fn from_table(text: &Text, further: &[&str], warnings: &mut Vec<String>) -> 
     };
     let (mut builder, mut costs) =
         (MdpBuilder::new(sense).with_further_costs(further), vec![0.0; further.len()]);
+    let (mut written, mut paid) = (String::new(), 0.0);
     while table.advance()? {
+        // A pair's outcomes mostly repeat one payoff.
+        if written.is_empty() || written != table.cell(payoff) {
+            paid = table.number(payoff)?;
+            table.cell(payoff).clone_into(&mut written);
+        }
         let terminated = terminated.map_or(Ok(false), |column| table.flag(column))?;
         builder.set_origin(table.offset());
         let transition = Transition {
@@ -84,7 +90,7 @@ pub fn from_table(text: &Text, further: &[&str], warnings: &mut Vec<String>) -> 
             action: table.word(action)?,
             next_state: if terminated { table.cell(next_state) } else { table.word(next_state)? },
             probability: table.number(probability)?,
-            payoff: table.number(payoff)?,
+            payoff: paid,
             terminated,
         };
         for (cost, &column) in costs.iter_mut().zip(&further_columns) {

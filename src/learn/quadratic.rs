@@ -27,6 +27,19 @@ const DEPENDENT: f64 = 1e-11;
 const LSPI_STEPS: usize = 100;
 
 /// The regression of a log's costs and next states on its quadratic monomials.
+///
+/// ```
+/// use bellcone::faer::{Mat, mat};
+/// use bellcone::learn::Quadratic;
+/// use bellcone::sim::{Exploring, Idle, LinearSystem, Plant, rollouts};
+///
+/// let plant = Plant::new(mat![[1.0]], mat![[1.0]])?;
+/// let mut system = LinearSystem { weight: Some(Mat::identity(2, 2)), ..LinearSystem::new(plant, 0.0) };
+/// let log = rollouts(&mut system, &mut Exploring::new(Idle, 1.0), 1, 10, 0);
+/// let (gain, _) = Quadratic::new(&log, 1.0)?.solve(&Default::default())?.regulator.unwrap();
+/// assert!((gain[(0, 0)] - 0.618034).abs() < 1e-5);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Quadratic<'a> {
     log: &'a Transitions,

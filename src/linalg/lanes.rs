@@ -6,9 +6,6 @@ use std::array::from_fn;
 use faer::MatRef;
 use pulp::Arch;
 
-/// The problems that go together.
-pub(crate) const LANES: usize = 8;
-
 /// Runs a closure, which must be `#[inline(always)]`, on the widest instructions.
 #[inline(always)]
 pub(crate) fn widest<T>(work: impl FnOnce() -> T) -> T {

@@ -13,6 +13,24 @@ const LOG_LIMIT: usize = 200_000_000;
 const RUNAWAY: f64 = 1e50;
 
 /// The plan of an adaptive run.
+///
+/// ```
+/// use bellcone::lqr::{Adaptive, Bound, Controller, Structure, Weights};
+/// use bellcone::{faer::mat, sim::{LinearSystem, Plant}};
+///
+/// let plan = Adaptive {
+///     weights: Weights::new(mat![[1.0]], mat![[1.0]])?,
+///     first: Controller::Static(mat![[1.0]]),
+///     structure: Structure::Static(Bound::Tight),
+///     steps: 700,
+///     first_epoch: 100,
+///     exploration: 1.0,
+///     bootstrap: Default::default(),
+/// };
+/// let mut system = LinearSystem::new(Plant::new(mat![[1.0]], mat![[1.0]])?, 1.0);
+/// assert!(plan.run(&mut system, &Default::default())?.epochs[2].bound.is_finite());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Adaptive {
     /// The weights that controllers are designed for.
@@ -51,7 +69,7 @@ pub struct Epoch {
 /// An adaptive run.
 #[derive(Clone, Debug)]
 pub struct AdaptiveRun {
-    /// `Finished`, or `Diverged` if the state ran away.
+    /// `Finished`; `Diverged` if the state ran away; `Unverified` if it was cut short.
     pub status: Status,
     /// The epochs.
     pub epochs: Vec<Epoch>,
@@ -129,14 +147,17 @@ impl Adaptive {
                 radii: None,
                 bound: f64::INFINITY,
             };
-            match state.iter().all(|entry| entry.abs() < RUNAWAY) {
-                true => {
-                    run.controller = self.redesign(&run.log, &mut epoch, settings)?.unwrap_or(run.controller)
-                }
-                false => run.status = Status::Diverged,
+            match state
+                .iter()
+                .all(|entry| entry.abs() < RUNAWAY)
+                .then(|| self.redesign(&run.log, &mut epoch, settings))
+            {
+                None => run.status = Status::Diverged,
+                Some(Err(LqrError::Stopped(stop))) => run.status = Status::Unverified(stop.into()),
+                Some(design) => run.controller = design?.unwrap_or(run.controller),
             }
             run.epochs.push(epoch);
-            if has_ended || run.log.len() == self.steps || run.status == Status::Diverged {
+            if has_ended || run.log.len() == self.steps || run.status != Status::Finished {
                 return Ok(run);
             }
             length = length.saturating_mul(2);

@@ -19,6 +19,15 @@ const GAIN_LIMIT: usize = 100_000_000;
 
 /// A plant with its weights. The objective is the cost from a first state of covariance I, which
 /// without a discount or a horizon is also the cost of a step under noise of covariance I.
+///
+/// ```
+/// use bellcone::lqr::{Lqr, Weights};
+/// use bellcone::{faer::mat, sim::Plant};
+///
+/// let lqr = Lqr::new(Plant::new(mat![[1.0]], mat![[1.0]])?, Weights::new(mat![[1.0]], mat![[1.0]])?)?;
+/// assert!((lqr.solve(&Default::default())?.gains[0][(0, 0)] - 0.618034).abs() < 1e-6);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Lqr {
     pub(super) plant: Plant,

@@ -39,6 +39,9 @@ pub struct MdpBuilder {
     states: Interner,
     actions: Interner,
     pairs: Vec<Pair>,
+    /// For each state, one more than its greatest action so far.
+    actions_seen: Vec<u32>,
+    /// The first pairs, as many as had to be looked through.
     pair_numbers: FxHashMap<(u32, u32), u32>,
     /// (pair, next state, probability).
     moves: Vec<(u32, u32, f64)>,
@@ -118,10 +121,19 @@ impl MdpBuilder {
         if self.pairs.last().is_some_and(|pair| pair.key == key) {
             return self.pairs.len() as u32 - 1;
         }
-        *self.pair_numbers.entry(key).or_insert_with(|| {
-            self.pairs.push(Pair { key, origin: self.origin, ..Pair::default() });
-            self.pairs.len() as u32 - 1
-        })
+        // They also list a state's actions in order, and a pair that is surely new needs no hashing either.
+        let state = key.0 as usize;
+        self.actions_seen.resize(self.actions_seen.len().max(state + 1), 0);
+        if key.1 < self.actions_seen[state] {
+            let unlisted = self.pairs[self.pair_numbers.len()..].iter().zip(self.pair_numbers.len() as u32..);
+            self.pair_numbers.extend(unlisted.map(|(pair, number)| (pair.key, number)));
+            if let Some(&number) = self.pair_numbers.get(&key) {
+                return number;
+            }
+        }
+        self.actions_seen[state] = self.actions_seen[state].max(key.1 + 1);
+        self.pairs.push(Pair { key, origin: self.origin, ..Pair::default() });
+        self.pairs.len() as u32 - 1
     }
 
     /// The process, with its states in numeric order if all are integers, and else as they first appeared.

@@ -13,6 +13,8 @@ const PASSES: usize = 8;
 const SAMPLE_ENTRIES: usize = 30_000;
 /// In binary orders of magnitude. Entries that fit worse, such as 1e-17 for 0, pull no harder than this.
 const OUTLIER: f64 = 3.0;
+/// Likewise: how far below its neighbours an entry counts as rounding.
+const ROUNDING: f64 = 34.0;
 
 /// A positive size for every quantity of a program.
 #[derive(Clone, Debug)]
@@ -75,14 +77,26 @@ impl Units {
         let sampled_b = program.spans().flat_map(|(block, rows)| {
             leader[rows].iter().copied().zip(block.b.iter().copied()).step_by(stride(block))
         });
-        let b = magnitudes(sampled_b);
-        let q = magnitudes(program.q.iter().copied().enumerate());
-        let p = magnitudes(entries(&program.p).filter(|(i, j, _)| i == j).map(|(j, _, p)| (j, p)));
+        let mut b = magnitudes(sampled_b);
+        let mut q = magnitudes(program.q.iter().copied().enumerate());
+        let mut p = magnitudes(entries(&program.p).filter(|(i, j, _)| i == j).map(|(j, _, p)| (j, p)));
         let sampled_a = program.spans().flat_map(|(block, rows)| {
             block.a.entries_every(stride(block)).map(move |(i, j, a)| (rows.start + i, j, a))
         });
         let a = sampled_a.filter(|(_, _, a)| a.is_normal());
         let a = a.map(|(i, j, a)| (leader[i], j, magnitude(a)));
+
+        // What is only rounding beside both its row and its column stands for 0, however many such entries there are.
+        let (mut row_peaks, mut column_peaks) =
+            (vec![f64::NEG_INFINITY; leader.len()], vec![f64::NEG_INFINITY; program.variables()]);
+        a.clone().for_each(|(i, j, a)| {
+            (row_peaks[i], column_peaks[j]) = (row_peaks[i].max(a), column_peaks[j].max(a))
+        });
+        let a = a.filter(|&(i, j, a)| a + ROUNDING > row_peaks[i].min(column_peaks[j]));
+        for (vector, peaks) in [(&mut b, &row_peaks), (&mut q, &column_peaks), (&mut p, &column_peaks)] {
+            let peak = vector.iter().fold(f64::NEG_INFINITY, |peak, entry| entry.1.max(peak));
+            vector.retain(|&(place, entry)| entry + ROUNDING > peak.min(peaks[place]));
+        }
 
         let (mut x, mut s, mut f) = (vec![0.0; program.variables()], vec![0.0; leader.len()], 0.0);
         let (mut columns, mut rows) = (vec![Misfit::default(); x.len()], vec![Misfit::default(); s.len()]);

@@ -2,8 +2,11 @@
 
 use super::Actuation;
 use super::policy::greatest;
-use crate::linalg::lanes::{LANES, Shared, plus};
+use crate::linalg::lanes::{Shared, plus};
 use crate::sim::{Environment, LinearSystem, Rng, gaussians};
+
+/// The episodes of a linear system that go together: one usual batch.
+const LANES: usize = 8;
 
 pub(super) trait Fleet<const L: usize>: Send {
     fn reset(&mut self, rng: &mut Rng, state: &mut [[f64; L]]);

@@ -153,3 +153,44 @@ fn faulty_data_are_errors() {
         ProgramError::BlockNotFinite { row: 1, .. }
     ));
 }
+
+#[test]
+fn entries_of_the_size_of_rounding_change_no_answer() {
+    use bellcone::faer::Mat;
+    use bellcone::rand::RngExt;
+
+    for seed in 0..400 {
+        let rng = &mut bellcone::sim::stream(seed, 0);
+        let (rows, columns, noise) =
+            (rng.random_range(2..8), rng.random_range(2..9), [1e-12, 1e-17, 1e-40][seed as usize % 3]);
+        let entries = Mat::from_fn(rows, columns, |_, _| rng.random_range(-1.0..1.0));
+        // Most of one column, and in turn of one row, is rounding. The first row is the cost.
+        let is_noise = Mat::from_fn(rows, columns, |i, j| {
+            f64::from((j == 0 || i == 1 && j > 1 && seed % 2 == 0) && rng.random_bool(0.8))
+        });
+        let solved = |noise: f64| {
+            let data = Mat::from_fn(rows, columns, |i, j| {
+                entries[(i, j)] * if is_noise[(i, j)] == 1.0 { noise } else { 1.0 }
+            });
+            let mut model = Model::new();
+            let shares = model.vector("shares", columns);
+            let values = &data * &shares;
+            model.equal("whole", shares.sum(), 1.0);
+            model.at_least("signs", &shares, 0.0);
+            model.at_most(
+                "caps",
+                values.segment(1..),
+                Expr::from_fn(rows - 1, 1, |i, _| data.row(i + 1).sum() / columns as f64 + 0.05),
+            );
+            model.minimize(values.at(0));
+            model.solve().unwrap()
+        };
+        let (noisy, clean) = (solved(noise), solved(0.0));
+        assert!(
+            noisy.status().is_optimal() && clean.status().is_optimal(),
+            "seed {seed}: {}",
+            noisy.status()
+        );
+        assert_close(noisy.objective(), clean.objective(), 2e-6);
+    }
+}

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -25,8 +28,12 @@ def test_the_standard_suites_pass_as_with_clarabel():
     ours, theirs = (
         {test.__qualname__ for test in CONTINUOUS if passes(test, solver)} for solver in [Bellcone(), "CLARABEL"]
     )
-    print(len(ours), len(theirs), len(CONTINUOUS), theirs - ours, ours - theirs)
     assert len(ours) >= len(theirs) >= 30
+
+
+def test_it_is_there_after_a_bare_import_and_not_before():
+    script = "import bellcone, sys; assert 'numpy' not in sys.modules; print(bellcone.cvxpy.Bellcone().name())"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "BELLCONE\n"
 
 
 def test_a_matrix_inequality_has_its_dual():

@@ -5,9 +5,11 @@ use std::array::from_fn;
 use faer::Mat;
 
 use super::replicas::{Replicas, Replicator};
-use crate::linalg::lanes::{LANES, dot, factor, plus, solve, spectral_norm, widest};
+use crate::linalg::lanes::{dot, factor, plus, solve, spectral_norm, widest};
 use crate::linalg::relative;
 
+/// The replicas that go together.
+const LANES: usize = 16;
 type Lane = [f64; LANES];
 
 /// The steps that are simulated before their sums are taken.
