@@ -28,6 +28,20 @@ def compare(job: str, peer: str, theirs: float, ours: float) -> None:
     row([job, peer, f"{1e3 * theirs:.3g}", f"{1e3 * ours:.3g}", f"{theirs / ours:.1f}"])
 
 
+def inequality(name: str, states: int, seed: int) -> cp.Problem:
+    plant, p, gain = random_plant(states, 3, seed), cp.Variable((states, states), symmetric=True), cp.Variable()
+    a, b, eye = 0.9 / 1.05 * plant.a, plant.b, np.eye(states)
+    if name == "bounded real":
+        blocks = [[a.T @ p @ a - p + eye, a.T @ p @ b], [b.T @ p @ a, b.T @ p @ b - gain * np.eye(3)]]
+        return cp.Problem(cp.Minimize(gain), [cp.bmat(blocks) << 0, p >> 0])
+    decay = p - a.T @ p @ a if name.endswith("discrete") else (eye - a).T @ p + p @ (eye - a)
+    return cp.Problem(cp.Minimize(cp.trace(p)), [decay >> eye, p >> 0])
+
+
+def through_cvxpy(build: Callable[[], cp.Problem], solver: object, **options: int) -> float:
+    return float(build().solve(solver, **options))
+
+
 def from_python(folder: Path, seed: int, scale: float) -> None:
     header("From Python: whole calls, on one thread", ["Job", "Peer", "Its ms", "bellcone ms", "Ratio"])
     for n in [round(scale * states) for states in (10, 50, 200)]:
@@ -50,17 +64,12 @@ def from_python(folder: Path, seed: int, scale: float) -> None:
         theirs, peer = best_peer(tall, float(tall.curvature * x @ x / 2 + tall.q @ x))
         compare(f"`solve_qp`, {rows:,} rows of {per_row}", peer, theirs, ours)
 
-    def lyapunov(solver: object, **options: int) -> float:
-        a = 0.9 / 1.05 * random_plant(round(scale * 30), 1, seed).a
-        p = cp.Variable(a.shape, symmetric=True)
-        return float(cp.Problem(cp.Minimize(cp.trace(p)), [p - a.T @ p @ a >> np.eye(len(a))]).solve(solver, **options))
-
-    (ours, found), (theirs, known) = (
-        timed(lambda: lyapunov(Bellcone(threads=1))),
-        timed(lambda: lyapunov("CLARABEL", max_threads=1)),
-    )
-    assert abs(found - known) <= 2e-6 * known
-    compare("A 30-state LMI through CVXPY", "Clarabel", theirs, ours)
+    for name in ["Lyapunov, discrete", "Lyapunov, continuous", "bounded real"]:
+        build = partial(inequality, name, round(scale * 30), seed)
+        ours, found = timed(partial(through_cvxpy, build, Bellcone(), threads=1))
+        theirs, known = timed(partial(through_cvxpy, build, "CLARABEL", max_threads=1))
+        assert abs(found - known) <= 2e-6 * known
+        compare(f"Through CVXPY: {name}", "Clarabel", theirs, ours)
     mpc_calls(folder, seed)
 
 

@@ -35,6 +35,7 @@ struct Misfit {
 }
 
 impl Misfit {
+    #[inline]
     fn add(&mut self, misfit: f64, outlier: f64) {
         let weight = outlier / misfit.abs().max(outlier);
         self.sum += weight * misfit;
@@ -83,16 +84,21 @@ impl Units {
         let sampled_a = program.spans().flat_map(|(block, rows)| {
             block.a.entries_every(stride(block)).map(move |(i, j, a)| (rows.start + i, j, a))
         });
-        let a = sampled_a.filter(|(_, _, a)| a.is_normal());
-        let a = a.map(|(i, j, a)| (leader[i], j, magnitude(a)));
+        // The passes are many, so the entries are gathered once, in few bytes.
+        let mut a: Vec<(u32, u32, f32)> = Vec::new();
+        sampled_a
+            .filter(|(_, _, a)| a.is_normal())
+            .for_each(|(i, j, entry)| a.push((leader[i] as u32, j as u32, magnitude(entry) as f32)));
+        let widened = |&(i, j, a): &(u32, u32, f32)| (i as usize, j as usize, f64::from(a));
 
         // What is only rounding beside both its row and its column stands for 0, however many such entries there are.
         let (mut row_peaks, mut column_peaks) =
             (vec![f64::NEG_INFINITY; leader.len()], vec![f64::NEG_INFINITY; program.variables()]);
-        a.clone().for_each(|(i, j, a)| {
+        a.iter().map(widened).for_each(|(i, j, a)| {
             (row_peaks[i], column_peaks[j]) = (row_peaks[i].max(a), column_peaks[j].max(a))
         });
-        let a = a.filter(|&(i, j, a)| a + ROUNDING > row_peaks[i].min(column_peaks[j]));
+        a.retain(|&(i, j, a)| f64::from(a) + ROUNDING > row_peaks[i as usize].min(column_peaks[j as usize]));
+        let a = a.iter().map(widened);
         for (vector, peaks) in [(&mut b, &row_peaks), (&mut q, &column_peaks), (&mut p, &column_peaks)] {
             let peak = vector.iter().fold(f64::NEG_INFINITY, |peak, entry| entry.1.max(peak));
             vector.retain(|&(place, entry)| entry + ROUNDING > peak.min(peaks[place]));

@@ -65,15 +65,13 @@ pub trait Policy {
 }
 
 /// Writes Gaussian numbers of this deviation. Without any, it draws nothing.
-#[inline(never)]
+#[inline(always)]
 pub(crate) fn gaussians(entries: &mut [f64], deviation: f64, rng: &mut Rng) {
     if deviation == 0.0 {
         return entries.fill(0.0);
     }
-    // A lighter generator that is used only here stays in registers.
-    let mut own = rand_pcg::Pcg64Mcg::new(rng.random());
     for entry in entries {
-        *entry = deviation * own.sample::<f64, _>(StandardNormal);
+        *entry = deviation * rng.sample::<f64, _>(StandardNormal);
     }
 }
 

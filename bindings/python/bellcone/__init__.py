@@ -41,7 +41,9 @@ def __getattr__(name: str) -> object:
         return import_module(f".{name}", __name__)
     if name not in __all__:
         raise AttributeError(f"module 'bellcone' has no attribute '{name}'")
-    modules = (import_module(f"._{part}", __name__) for part in ("result", "solve", "control", "process", "qp", "sweep"))
+    modules = (
+        import_module(f"._{part}", __name__) for part in ("result", "solve", "control", "process", "qp", "sweep")
+    )
     return globals().setdefault(name, next(getattr(module, name) for module in modules if hasattr(module, name)))
 
 

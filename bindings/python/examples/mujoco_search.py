@@ -6,8 +6,8 @@ import time
 import bellcone
 
 SETTINGS = {
-    "InvertedPendulum-v5": {"iterations": 30, "step_size": 0.02, "exploration": 0.03, "batch": 8, "top": 4},
-    "Swimmer-v5": {"iterations": 150, "step_size": 0.02, "exploration": 0.01, "batch": 1, "top": 1},
+    "InvertedPendulum-v5": {"samples": 400_000, "step_size": 0.02, "exploration": 0.03, "batch": 8, "top": 4},
+    "Swimmer-v5": {"samples": 800_000, "step_size": 0.1, "exploration": 0.1, "batch": 8, "top": 4},
 }
 
 

@@ -8,7 +8,7 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, ColMut, ColRef, Mat, Par};
 use sprs::CsMat;
 
-use crate::linalg::{entries, from_entries, svec};
+use crate::linalg::{add_scaled, entries, fast_dot, from_entries, svec};
 use crate::program::Cone;
 use crate::solver::census::is_dense_row;
 use crate::solver::stacked::Stacked;
@@ -32,6 +32,14 @@ pub(super) struct Constraints {
     pub dense: Mat<f64>,
     pub dense_rows: Vec<usize>,
     pub equalities: Vec<usize>,
+}
+
+/// The variables of a long row, if they follow each other, as those of a matrix in a dense inequality do.
+#[inline]
+fn run_of(variables: &[usize]) -> Option<Range<usize>> {
+    let count = variables.len();
+    (count >= 16 && variables[count - 1] - variables[0] == count - 1)
+        .then(|| variables[0]..variables[0] + count)
 }
 
 impl Constraints {
@@ -111,6 +119,9 @@ impl Constraints {
     pub fn product(&self, x: &[f64]) -> Vec<f64> {
         let row_sum = |row| {
             let (variables, values) = self.row(row);
+            if let Some(run) = run_of(variables) {
+                return fast_dot(values, &x[run]);
+            }
             let mut sums = [0.0; 4];
             let (fours, rest) = (variables.chunks_exact(4).zip(values.chunks_exact(4)), values.len() / 4 * 4);
             fours.for_each(|(variables, values)| (0..4).for_each(|k| sums[k] += values[k] * x[variables[k]]));
@@ -145,7 +156,10 @@ impl Constraints {
         );
         for (row, z) in z.iter().enumerate() {
             let (variables, values) = self.row(row);
-            variables.iter().zip(values).for_each(|(&j, a)| adjoint[j] += a * z);
+            match run_of(variables) {
+                Some(run) => add_scaled(&mut adjoint[run], *z, values),
+                None => variables.iter().zip(values).for_each(|(&j, a)| adjoint[j] += a * z),
+            }
         }
         adjoint
     }
