@@ -79,7 +79,9 @@ pub struct Mpc {
     pub(crate) soft_penalty: Option<f64>,
     pub(super) signals: Signals,
     pub(crate) previous_input: Vec<f64>,
-    is_prepared: bool,
+    /// Whether the limits are known to be in order, and the input reference to be current.
+    is_ordered: bool,
+    is_derived: bool,
 }
 
 impl Mpc {
@@ -115,7 +117,8 @@ impl Mpc {
             soft_penalty: None,
             signals: Signals::new(sizes),
             previous_input: vec![0.0; m],
-            is_prepared: false,
+            is_ordered: false,
+            is_derived: false,
         })
     }
 
@@ -168,7 +171,7 @@ impl Mpc {
     /// Replaces a signal from the present step on: by one vector, or by the rows of the coming steps, end to end.
     pub fn set(&mut self, signal: Signal, rows: &[f64]) -> Result<(), MpcError> {
         self.signals.set(signal, rows)?;
-        self.is_prepared = false;
+        *(if signal.is_limit() { &mut self.is_ordered } else { &mut self.is_derived }) = false;
         if self.derives_input() {
             self.holders.extend(self.plants[self.holders.len()..].iter().map(Holder::new));
             let rows = self.derived_rows();
@@ -216,13 +219,13 @@ impl Mpc {
 
     /// Refuses crossed limits, and finds the input that goes with the reference. Every solve begins with this.
     pub fn prepare(&mut self) -> Result<(), MpcError> {
-        if !self.is_prepared {
+        if !self.is_ordered {
             self.signals.require_ordered()?;
-            if self.derives_input() {
-                self.derive_input()?;
-            }
-            self.is_prepared = true;
         }
+        if !self.is_derived && self.derives_input() {
+            self.derive_input()?;
+        }
+        (self.is_ordered, self.is_derived) = (true, true);
         Ok(())
     }
 

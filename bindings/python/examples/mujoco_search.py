@@ -6,7 +6,7 @@ import time
 import bellcone
 
 SETTINGS = {
-    "InvertedPendulum-v5": {"samples": 400_000, "step_size": 0.02, "exploration": 0.03, "batch": 8, "top": 4},
+    "InvertedPendulum-v5": {"samples": 200_000, "step_size": 0.1, "exploration": 0.1, "batch": 8, "top": 4},
     "Swimmer-v5": {"samples": 800_000, "step_size": 0.1, "exploration": 0.1, "batch": 8, "top": 4},
 }
 
