@@ -62,6 +62,8 @@ impl FromStr for Shard {
 pub struct Sweep {
     experiment: Experiment,
     folder: PathBuf,
+    /// What the names of its journals begin with, so that those of another experiment are known.
+    stamp: String,
     journal: Mutex<Option<File>>,
 }
 
@@ -108,7 +110,15 @@ impl Sweep {
             ));
         }
         fs::create_dir_all(folder.join(JOURNAL)).map_err(failed)?;
-        Ok(Self { experiment, folder: folder.to_owned(), journal: Mutex::new(None) })
+        let mut checksum = flate2::Crc::new();
+        identity.sort_all_objects();
+        checksum.update(identity.to_string().as_bytes());
+        Ok(Self {
+            experiment,
+            stamp: format!("{:08x}-", checksum.sum()),
+            folder: folder.to_owned(),
+            journal: Mutex::new(None),
+        })
     }
 
     /// The experiment.
@@ -138,7 +148,7 @@ impl Sweep {
                 Some(file) => file,
                 None => {
                     tempfile::Builder::new()
-                        .prefix("")
+                        .prefix(&self.stamp)
                         .rand_bytes(12)
                         .suffix(".jsonl")
                         .make_in(self.folder.join(JOURNAL), |path| File::create_new(path))?
@@ -204,6 +214,15 @@ impl Sweep {
                 } else {
                     continue;
                 };
+                if let Some(name) = path
+                    .file_name()
+                    .map(|name| name.to_string_lossy())
+                    .filter(|name| !name.starts_with(&self.stamp))
+                {
+                    return Err(io::Error::other(format!(
+                        "`{name}` is of a different experiment; take it out"
+                    )));
+                }
                 let is_ours = |Record { trial, rows }: &Record| {
                     rows.len() == experiment.budgets.len()
                         && experiment.methods.contains_key(&trial.method)

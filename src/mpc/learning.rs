@@ -154,8 +154,11 @@ impl LearningMpc {
         let goal = goal(&mpc);
         let distance =
             |point: &[f64]| crate::linalg::largest(point[..n].iter().zip(&goal).map(|(x, r)| x - r));
-        if distance(first.last())
-            > NEARLY_ARRIVED.sqrt() * crate::linalg::largest(first.points.iter().map(|point| distance(point)))
+        let at_rest = stage_cost(&mpc, &[&first.last()[..n], &goal[n..]].concat(), &goal[n..]);
+        if at_rest > NEARLY_ARRIVED * first.total()
+            || distance(first.last())
+                > NEARLY_ARRIVED.sqrt()
+                    * crate::linalg::largest(first.points.iter().map(|point| distance(point)))
         {
             return Err(MpcError::FirstRun(format!(
                 "must end at {:?}, but ends at {:?}",

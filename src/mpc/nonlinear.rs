@@ -113,8 +113,8 @@ impl<M: Environment> NonlinearMpc<M> {
         let weights = Weights::new(self.weights.q.clone(), r)?;
         let mut mpc = Mpc::time_varying(plants, weights, self.inputs.len() / m)?
             .with_terminal(self.weights.q.clone())?;
-        mpc.set(Signal::Disturbance, &drifts)?;
         mpc.set(Signal::InputReference, &centres)?;
+        mpc.set(Signal::Disturbance, &drifts)?;
         mpc.set_previous_input(&self.inputs[..m])?;
         self.limits.iter().try_for_each(|(signal, vector)| mpc.set(*signal, vector))?;
         mpc.prepare()?;

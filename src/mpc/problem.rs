@@ -292,7 +292,8 @@ impl Mpc {
     }
 
     fn derives_input(&self) -> bool {
-        self.signals[Signal::Reference].is_given && !self.signals[Signal::InputReference].is_given
+        (self.signals[Signal::Reference].is_given || self.signals[Signal::Disturbance].is_given)
+            && !self.signals[Signal::InputReference].is_given
     }
 
     fn derived_rows(&self) -> usize {
@@ -316,11 +317,10 @@ impl Mpc {
                 let undisturbed = holder.lead(plant, [here, next], None, input);
                 holder.lead(plant, [here, next], known, input) || undisturbed && step + 1 < rows
             };
+            let next = references.row(step + 1);
+            let is_found = is_motion && reaches(next) || reaches(here) || moves(step) && reaches(next);
             // A preview may end in mid-motion.
-            if !(is_motion && reaches(references.row(step + 1))
-                || reaches(here)
-                || is_last && step > 1 && moves(step - 2))
-            {
+            if !(is_found || is_last && step > 1 && moves(step - 2) || !references.is_given) {
                 return Err(MpcError::NotHeld(step));
             }
         }

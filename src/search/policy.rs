@@ -5,8 +5,8 @@ use faer::Mat;
 use super::Whitening;
 use crate::sim::{Policy, Rng};
 
-/// A state whose variance is below this is muted.
-const MUTED: f64 = 1e-8;
+/// A state is muted if its variance is below this share of the greatest, or of its own square.
+const MUTED: f64 = 1e-12;
 
 /// How a policy's outputs become an input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,8 +81,17 @@ impl Whitener {
             let shift = if self.kind == Whitening::Full { sum / self.count } else { 0.0 };
             self.centre[j] += shift;
             self.squares[j] += square - self.count * shift * shift;
+        }
+        let greatest = crate::linalg::largest(self.squares.iter().copied()) / self.count;
+        for (j, scale) in
+            self.scale.iter_mut().enumerate().filter(|_| self.kind != Whitening::None && count > 0)
+        {
             let variance = self.squares[j] / self.count;
-            self.scale[j] = if variance < MUTED { 0.0 } else { variance.sqrt().recip() };
+            *scale = if variance > MUTED * greatest.max(self.centre[j].powi(2)) {
+                variance.sqrt().recip()
+            } else {
+                0.0
+            };
         }
     }
 

@@ -86,9 +86,16 @@ fn random_problem(seed: u64, is_fixed: bool) -> (Mpc, Vec<f64>) {
             Signal::InputMax => (0.8, 0.05, tightness),
             Signal::RateMax => (0.3, 0.1, 0.6),
         };
+        // Limits of 0 have no size of their own.
+        let factor = f64::from(
+            !seed.is_multiple_of(5)
+                || ![Signal::StateMin, Signal::InputMin].contains(&signal)
+                || rng.random_bool(0.4),
+        );
         let length = signal.width((n, m)) * if rng.random_bool(0.3) { 8 } else { 1 };
         if rng.random_bool(chance) {
-            mpc.set(signal, &(0..length).map(|_| rng.random_range(low..high)).collect::<Vec<_>>()).unwrap();
+            mpc.set(signal, &(0..length).map(|_| factor * rng.random_range(low..high)).collect::<Vec<_>>())
+                .unwrap();
         }
     }
     (mpc, flat(&(2.0 * random(rng, n, 1))))

@@ -108,3 +108,26 @@ fn learning_finishes_under_short_horizons_and_rates() {
         );
     }
 }
+
+#[test]
+fn a_huge_state_excuses_no_other_limit() {
+    for keys in [
+        "A = [[1, 0], [0, 1]]\nhorizon = 5\ninitial_state = [1e6, -1.05]\nstate_min = [-inf, 0]",
+        "A = [[2, 0], [0, 1]]\nhorizon = 30\ninitial_state = [2, 100]\nterminal_set = { C = [0, 1], min = 0, max = 0 }",
+        "A = [[2, 0], [0, 1]]\nhorizon = 50\ninitial_state = [2, 100]\nterminal_set = { C = [0, 1], min = 1, max = 2 }",
+    ] {
+        let result = solve_text(
+            "far.toml",
+            &format!("[mpc]\nB = 1\nQ = 1\nR = 1\ninput_min = -1\ninput_max = 1\n{keys}"),
+        )
+        .json();
+        assert_eq!(result["status"], "infeasible", "{keys}");
+    }
+}
+
+#[test]
+fn a_known_disturbance_is_cancelled_without_a_reference() {
+    let result =
+        solve_text("wind.toml", &format!("[mpc]\n{SCALAR}known_disturbances = 0.3\nsteps = 60")).json();
+    assert_close(result["states"][60][0].as_f64().unwrap(), 0.0, 1e-12);
+}

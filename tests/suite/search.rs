@@ -83,6 +83,20 @@ fn augmented_search_balances_the_pole() {
 }
 
 #[test]
+fn whitening_does_not_mute_small_units() {
+    let tiny = LinearSystem { start: vec![1e-6], noise: 0.0, ..integrator() };
+    let search = Search {
+        whitening: Whitening::Scale,
+        step_size: 5e-9,
+        exploration: 3e-8,
+        ..Search::new(Method::AugmentedRandomSearch, Budget::Iterations(500))
+    };
+    assert!(
+        (search.run_linear(&tiny, 10, &Default::default()).unwrap().policy.gain[(0, 0)] - 0.618).abs() < 0.1
+    );
+}
+
+#[test]
 fn a_longer_episode_allocates_no_more() {
     let search = Search::new(Method::PolicyGradient, Budget::Iterations(5));
     let count = |steps| {

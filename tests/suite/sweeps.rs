@@ -157,6 +157,10 @@ fn another_folder_is_refused_and_left_alone() {
     sweep(scratch.write("other.toml", small.replace("R = 1", "R = 2")), &out, &[])
         .assert_refused(&["different experiment", "`R`"]);
     assert_eq!(text(&out, "trials.csv"), before);
+    assert_eq!(sweep(scratch.path("other.toml"), &scratch.path("other"), &[]).code, 0);
+    let foreign = fs::read_dir(scratch.path("other/journal")).unwrap().next().unwrap().unwrap();
+    fs::copy(foreign.path(), out.join("journal").join(foreign.file_name())).unwrap();
+    sweep(scratch.path("first.toml"), &out, &[]).assert_refused(&["different experiment"]);
     scratch.write("trials.csv", "mine");
     sweep(scratch.path("first.toml"), &scratch.path(""), &[]).assert_refused(&["trials.csv"]);
     sweep(scratch.write("typo.toml", small.replace("gamma = 0.999", "gamma = 2")), &scratch.path("new"), &[])

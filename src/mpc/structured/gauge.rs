@@ -22,6 +22,9 @@ pub(super) struct Gauge {
     /// The size of the targets, of the disturbances, and of the limits that shut out a target.
     drive: f64,
     sizes: Vec<f64>,
+    /// The largest value of each place up to each stage, if some limit is 0 and so has no size of its own.
+    ranges: Vec<f64>,
+    has_zero_limit: bool,
     pub tolerance: f64,
     /// The share of a quantity that counts as a size, so that rounding stays within the tolerance.
     floor: f64,
@@ -40,6 +43,8 @@ impl Gauge {
             units,
             drive: 0.0,
             sizes: vec![0.0; layout.horizon],
+            ranges: vec![0.0; layout.horizon * layout.places()],
+            has_zero_limit: false,
             tolerance,
             floor: ROUNDING / tolerance,
         }
@@ -62,6 +67,7 @@ impl Gauge {
             true
         });
         self.drive = drive;
+        self.has_zero_limit = course.lower.contains(&0.0) || course.upper.contains(&0.0);
     }
 
     /// Takes the sizes of a plan's first stages, and gives that of the last of them to all later ones.
@@ -89,6 +95,17 @@ impl Gauge {
         }
         let last = self.sizes[stages - 1];
         self.sizes[stages..].iter_mut().for_each(|size| *size = last);
+        for place in 0..if self.has_zero_limit { layout.places() } else { 0 } {
+            let mut range = if (layout.input_span..layout.block).contains(&place) {
+                plan[place - layout.input_span].abs()
+            } else {
+                0.0
+            };
+            for stage in 0..stages {
+                range = range.max(plan[layout.index(Row { stage, place })].abs());
+                self.ranges[stage * layout.places() + place] = range;
+            }
+        }
     }
 
     /// What a stage's gradient is measured against.
@@ -97,7 +114,8 @@ impl Gauge {
         self.sizes[stage] + self.floor * (self.sizes[stage] + self.drive)
     }
 
-    /// What a row's distance from a limit is measured against: never more than the limit, however small that is.
+    /// What a row's distance from a limit is measured against: never more than the limit, however small that is, nor for a
+    /// limit of 0 than the row's own values.
     #[inline(always)]
     pub fn scale(&self, row: Row, limit: f64) -> f64 {
         let (own, rounding) = self.parts(row, limit);
@@ -113,10 +131,13 @@ impl Gauge {
 
     #[inline(always)]
     fn parts(&self, row: Row, limit: f64) -> (f64, f64) {
-        let (unit, size) = (self.units[row.place], self.sizes[row.stage]);
-        let limit = if limit.is_finite() { limit.abs() } else { 0.0 };
-        let own = if limit == 0.0 || unit == 0.0 { (unit * size).max(limit) } else { limit.min(unit * size) };
-        (own, limit + unit * (size + self.drive))
+        let (unit, limit) = (self.units[row.place], if limit.is_finite() { limit.abs() } else { 0.0 });
+        let own = if limit == 0.0 { self.ranges[row.stage * self.units.len() + row.place] } else { limit };
+        // Only the first stage counts for rounding, or a state that runs away would excuse any other.
+        (
+            if unit == 0.0 { own } else { own.min(unit * self.sizes[row.stage]) },
+            own + unit * (self.sizes[0] + self.drive),
+        )
     }
 
     #[inline(always)]
