@@ -34,8 +34,8 @@ def inequality(name: str, states: int, seed: int) -> cp.Problem:
     if name == "bounded real":
         blocks = [[a.T @ p @ a - p + eye, a.T @ p @ b], [b.T @ p @ a, b.T @ p @ b - gain * np.eye(3)]]
         return cp.Problem(cp.Minimize(gain), [cp.bmat(blocks) << 0, p >> 0])
-    decay = p - a.T @ p @ a if name.endswith("discrete") else (eye - a).T @ p + p @ (eye - a)
-    return cp.Problem(cp.Minimize(cp.trace(p)), [decay >> eye, p >> 0])
+    decay = p - a.T @ p @ a if "continuous" not in name else (eye - a).T @ p + p @ (eye - a)
+    return cp.Problem(cp.Minimize(cp.trace(p)), [decay >> eye] + [p >> 0] * ("without" not in name))
 
 
 def through_cvxpy(build: Callable[[], cp.Problem], solver: object, **options: int) -> float:
@@ -64,7 +64,7 @@ def from_python(folder: Path, seed: int, scale: float) -> None:
         theirs, peer = best_peer(tall, float(tall.curvature * x @ x / 2 + tall.q @ x))
         compare(f"`solve_qp`, {rows:,} rows of {per_row}", peer, theirs, ours)
 
-    for name in ["Lyapunov, discrete", "Lyapunov, continuous", "bounded real"]:
+    for name in ["Lyapunov, discrete", "the same without P ⪰ 0", "Lyapunov, continuous", "bounded real"]:
         build = partial(inequality, name, round(scale * 30), seed)
         ours, found = timed(partial(through_cvxpy, build, Bellcone(), threads=1))
         theirs, known = timed(partial(through_cvxpy, build, "CLARABEL", max_threads=1))

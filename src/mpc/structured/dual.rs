@@ -36,9 +36,9 @@ struct Working {
     /// Its place in the pool, and that of its column of the dual Hessian.
     member: usize,
     column: usize,
-    /// The limit, and the most that its multiplier can be on that side of 0.
+    /// The limit, and the range of its multiplier.
     limit: f64,
-    cap: f64,
+    range: [f64; 2],
     /// The change of the multiplier that the pool's values do not show yet.
     pending: f64,
 }
@@ -47,7 +47,7 @@ impl Working {
     /// Where its multiplier stops, going this way.
     #[inline(always)]
     fn end(&self, direction: f64) -> f64 {
-        if (direction > 0.0) == (self.cap > 0.0) { self.cap } else { 0.0 }
+        self.range[usize::from(direction > 0.0)]
     }
 }
 
@@ -281,7 +281,13 @@ impl Dual {
         let cap = space.course.caps[row.place];
         let limit = space.course.limit(space.stages.layout.index(row), side);
         // Beside a plain 0, the compiler picks an encoding that valgrind 3.19 cannot run.
-        Working { member, column, limit, cap: cap.copysign(side), pending: -0.0 }
+        Working {
+            member,
+            column,
+            limit,
+            range: if side > 0.0 { [-0.0, cap] } else { [-cap, -0.0] },
+            pending: -0.0,
+        }
     }
 
     /// Sets a row to work, unless it depends on those at work. Either way `direction` is left as R'⁻¹ times its column.
@@ -396,7 +402,14 @@ impl Dual {
     fn take_step(&mut self, length: f64) {
         for (working, change) in self.working.iter_mut().zip(&*self.direction) {
             let multiplier = &mut self.pool[working.member].1;
-            *multiplier = (*multiplier + length * change).max(working.end(-1.0)).min(working.end(1.0));
+            let (moved, [least, most]) = (*multiplier + length * change, working.range);
+            *multiplier = if moved < least {
+                least
+            } else if moved > most {
+                most
+            } else {
+                moved
+            };
             working.pending += length * change;
         }
     }

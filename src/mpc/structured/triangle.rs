@@ -2,16 +2,18 @@
 
 use pulp::Simd;
 
-use super::kernels::{Aligned, axpy, dot, filled, lanes, whole};
+use super::kernels::{Aligned, dot, filled, lanes, whole};
 
 /// A pivot below this share of its diagonal entry marks a dependent row.
 const DEPENDENT: f64 = 1e-12;
+/// The rows that a solve takes at once.
+const BLOCK: usize = 4;
 
 #[derive(Debug)]
 pub(super) struct Triangle {
     size: usize,
     stride: usize,
-    /// The rows of R, with zeros up to and on the diagonal, so that whole registers can be read.
+    /// The rows of R, without its diagonal.
     above: Aligned,
     /// The reciprocals of its diagonal.
     reciprocals: Vec<f64>,
@@ -34,29 +36,84 @@ impl Triangle {
         self.size = 0;
     }
 
-    /// v ← R'⁻¹v. The entries that pad its last register are overwritten.
+    /// The rows of a block, and where the registers after it begin.
+    #[inline(always)]
+    fn block<S: Simd>(&self, first: usize, end: usize) -> ([&[f64]; BLOCK], usize) {
+        let row = |k: usize| &self.above[(first + k) * self.stride..][..end];
+        let next = first + BLOCK;
+        (
+            [row(0), row(1), row(2), row(3)],
+            if lanes::<S>() <= BLOCK { next } else { next.next_multiple_of(lanes::<S>()) },
+        )
+    }
+
+    /// v ← R'⁻¹v. The entries that pad its last register become 0.
     #[inline(always)]
     pub fn solve_forward<S: Simd>(&self, simd: S, v: &mut [f64]) {
-        let (end, above) = (self.size.next_multiple_of(lanes::<S>()), &*self.above);
-        for i in 0..self.size {
-            let (entry, start) = (v[i] * self.reciprocals[i], (i + 1) / lanes::<S>() * lanes::<S>());
-            axpy(simd, &mut v[start..end], -entry, &above[i * self.stride + start..]);
+        let (end, blocked) = (self.size.next_multiple_of(lanes::<S>()), self.size / BLOCK * BLOCK);
+        for first in (0..blocked).step_by(BLOCK) {
+            let (rows, start) = self.block::<S>(first, end);
+            let (own, rest) = v[first..end].split_at_mut(start - first);
+            for k in 0..BLOCK {
+                own[k] *= self.reciprocals[first + k];
+                for j in k + 1..own.len() {
+                    own[j] -= own[k] * rows[k][first + j];
+                }
+            }
+            let rest = S::as_mut_simd_f64s(rest).0;
+            let tail = |k: usize| &S::as_simd_f64s(&rows[k][start..]).0[..rest.len()];
+            let (tails, factors) =
+                ([tail(0), tail(1), tail(2), tail(3)], [-own[0], -own[1], -own[2], -own[3]]);
+            for (place, entry) in rest.iter_mut().enumerate() {
+                for k in 0..BLOCK {
+                    *entry = simd.mul_add_e_f64s(simd.splat_f64s(factors[k]), tails[k][place], *entry);
+                }
+            }
         }
-        v.iter_mut().zip(&self.reciprocals[..self.size]).for_each(|(entry, reciprocal)| *entry *= reciprocal);
-        v[self.size..end].iter_mut().for_each(|entry| *entry = 0.0);
+        for i in blocked..self.size {
+            v[i] *= self.reciprocals[i];
+            (i + 1..self.size).for_each(|j| v[j] -= v[i] * self.above[i * self.stride + j]);
+        }
+        self.pad::<S>(v);
     }
 
     /// v ← R⁻¹v, likewise.
     #[inline(always)]
     pub fn solve_backward<S: Simd>(&self, simd: S, v: &mut [f64]) {
-        let (end, above) = (self.size.next_multiple_of(lanes::<S>()), &*self.above);
-        v[self.size..end].iter_mut().for_each(|entry| *entry = 0.0);
-        for i in (0..self.size).rev() {
-            // The register that was just written is read as scalars, since a wide load would wait for the store.
-            let (row, start) = (&above[i * self.stride..][..end], (i + 1).next_multiple_of(lanes::<S>()));
-            let mut sum = v[i] - dot(simd, &v[start..end], &row[start..]);
-            (i + 1..start).rev().for_each(|j| sum -= row[j] * v[j]);
-            v[i] = sum * self.reciprocals[i];
+        let (end, blocked) = (self.size.next_multiple_of(lanes::<S>()), self.size / BLOCK * BLOCK);
+        self.pad::<S>(v);
+        for i in (blocked..self.size).rev() {
+            (i + 1..self.size).for_each(|j| v[i] -= v[j] * self.above[i * self.stride + j]);
+            v[i] *= self.reciprocals[i];
+        }
+        for block in (0..blocked / BLOCK).rev() {
+            let (first, (rows, start)) = (BLOCK * block, self.block::<S>(BLOCK * block, end));
+            let (own, rest) = v[first..end].split_at_mut(start - first);
+            let (rest, mut sums) = (S::as_simd_f64s(rest).0, [simd.splat_f64s(0.0); BLOCK]);
+            let tail = |k: usize| &S::as_simd_f64s(&rows[k][start..]).0[..rest.len()];
+            let tails = [tail(0), tail(1), tail(2), tail(3)];
+            // The entries that were found last are read last.
+            for (place, entry) in rest.iter().enumerate().rev() {
+                for k in 0..BLOCK {
+                    sums[k] = simd.mul_add_e_f64s(tails[k][place], *entry, sums[k]);
+                }
+            }
+            for k in (0..BLOCK).rev() {
+                let mut sum = own[k] - simd.reduce_sum_f64s(sums[k]);
+                for j in (k + 1..own.len()).rev() {
+                    sum -= rows[k][first + j] * own[j];
+                }
+                own[k] = sum * self.reciprocals[first + k];
+            }
+        }
+    }
+
+    /// A loop of fixed length, since a call to fill a few entries would take longer than a small solve.
+    #[inline(always)]
+    fn pad<S: Simd>(&self, v: &mut [f64]) {
+        let end = self.size.next_multiple_of(lanes::<S>());
+        for place in (1..lanes::<S>()).filter(|place| self.size + place <= end) {
+            v[end - place] = 0.0;
         }
     }
 
