@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use bellcone::format::transitions;
-use bellcone::mdp::Discounted;
+use bellcone::mdp::{Criterion, DynamicProgram};
 
 /// The allocator of the `bellcone` command.
 #[global_allocator]
@@ -16,7 +16,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     for path in std::env::args().skip(1).filter(|word| word != "--bench") {
         let mdp = transitions::read(Path::new(&path), &mut Vec::new())?;
         let start = Instant::now();
-        let program = Discounted::new(&mdp, 0.95)?.manne_lp().model.program()?;
+        let program = DynamicProgram::new(&mdp, Criterion::Discounted(0.95))?.manne_lp()?.model.program()?;
         black_box(program.blocks.iter().map(|block| block.a.sparse.to_csc()).collect::<Vec<_>>());
         println!("{}", start.elapsed().as_secs_f64());
     }

@@ -5,7 +5,7 @@
 mod processes;
 
 use bellcone::faer::Mat;
-use bellcone::mdp::Discounted;
+use bellcone::mdp::{Criterion, DynamicProgram};
 use bellcone::model::sum_squares;
 use bellcone::solver::{Choice, Settings};
 use bellcone::{Expr, Model};
@@ -18,20 +18,20 @@ fn main() {
 #[divan::bench(args = [10, 1_000, 100_000], max_time = 2)]
 fn garnet(bencher: Bencher, states: usize) {
     let mdp = processes::garnet(states, 0);
-    bencher.bench(|| Discounted::new(&mdp, 0.99)?.solve(&Settings::default()));
+    bencher.bench(|| DynamicProgram::new(&mdp, Criterion::Discounted(0.99))?.solve(&Settings::default()));
 }
 
 #[divan::bench(args = [10, 100, 300], max_time = 2)]
 fn grid(bencher: Bencher, side: usize) {
     let mdp = processes::grid(side, 0);
-    bencher.bench(|| Discounted::new(&mdp, 0.999)?.solve(&Settings::default()));
+    bencher.bench(|| DynamicProgram::new(&mdp, Criterion::Discounted(0.999))?.solve(&Settings::default()));
 }
 
 #[divan::bench(args = [1_000, 10_000, 100_000], max_time = 2)]
 fn build_manne_lp(bencher: Bencher, states: usize) {
     let mdp = processes::garnet(states, 0);
-    let problem = Discounted::new(&mdp, 0.99).expect("the discount is valid");
-    bencher.bench(|| problem.manne_lp().model.program());
+    let problem = DynamicProgram::new(&mdp, Criterion::Discounted(0.99)).expect("the discount is valid");
+    bencher.bench(|| problem.manne_lp().map(|lp| lp.model.program()));
 }
 
 /// A constraint and a cost term at a time, as a loop over stages writes them.

@@ -20,14 +20,15 @@ mod table;
 pub use features::Features;
 pub use grid::{Bins, Grid, Hats, Radial};
 pub use polynomial::Polynomial;
-pub use table::{Identity, Parts, Tabular};
+pub use table::Tabular;
+pub(crate) use table::{Identity, Parts};
 
 use faer::{Mat, MatRef};
 
 use crate::linalg::from_raw_rows;
 
 /// The most features in a basis.
-pub const FEATURE_LIMIT: usize = 10_000_000;
+pub(crate) const FEATURE_LIMIT: usize = 10_000_000;
 /// The most numbers in the features of all points.
 const ENTRY_LIMIT: usize = 500_000_000;
 

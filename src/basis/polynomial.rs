@@ -33,7 +33,7 @@ impl Polynomial {
     }
 
     /// The corners of its box.
-    pub fn corners(&self) -> [&[f64]; 2] {
+    pub(crate) fn corners(&self) -> [&[f64]; 2] {
         [&self.low, &self.high]
     }
 }

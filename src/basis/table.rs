@@ -53,7 +53,7 @@ impl Tabular {
     }
 
     /// The same points with a feature each.
-    pub fn indicators(&self) -> Self {
+    pub(crate) fn indicators(&self) -> Self {
         Self { dimension: self.dimension, points: self.points.clone(), matrix: None }
     }
 

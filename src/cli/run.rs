@@ -10,7 +10,9 @@ use super::output::print;
 use super::watch::watched;
 use super::{Failure, SolverOptions, summary};
 use crate::experiment::{Experiment, Shard, Sweep};
+use crate::format::InputError;
 use crate::problem::Input;
+use crate::program::Reason;
 use crate::progress::Progress;
 use crate::solver::Settings;
 
@@ -33,8 +35,9 @@ pub(super) struct Run {
 
 impl Run {
     pub fn run(self) -> Result<u8, Failure> {
-        let mut experiment = Experiment::load(&Input::file(&self.experiment))?;
-        experiment.note_settings(&self.options.settings());
+        let experiment = Experiment::load(&Input::file(&self.experiment))?
+            .under(&self.options.settings())
+            .map_err(|error| InputError::new(&self.experiment, error))?;
         let sweep = Arc::new(Sweep::open(experiment, &self.out)?);
         let (pending, shared) = (sweep.pending(self.shard)?, Arc::clone(&sweep));
         let job = move |settings: Settings| {
@@ -48,7 +51,10 @@ impl Run {
             tell(0);
             shared.run(&pending, &quiet, || tell(done.fetch_add(1, Ordering::Relaxed) + 1))
         };
-        watched(&self.options, job)?.unwrap_or(Ok(()))?;
+        match watched(&self.options, job)? {
+            Err(Reason::Failure(cause)) => return Err(Failure::System(cause)),
+            ending => ending.unwrap_or(Ok(()))?,
+        }
         let (found, is_whole) = (sweep.finish(crate::plot::svg)?, sweep.pending(self.shard)?.is_empty());
         print(|out| {
             summary::write_sweep(out, &found)?;

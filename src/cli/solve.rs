@@ -15,9 +15,6 @@ use crate::format::InputError;
 use crate::problem::{Problem, Report, Seconds};
 use crate::program::Status;
 
-const PLOTTED: [&str; 7] =
-    ["mdp", "adaptive_lqr", "q_learning", "mpc", "learning_mpc", "nonlinear_mpc", "policy_search"];
-
 #[derive(Args)]
 pub(super) struct Solve {
     /// A problem file (.toml, .json) or a program (.mps, .qps, .dat-s, .cbf), perhaps with .gz
@@ -55,10 +52,10 @@ impl Solve {
                     .iter()
                     .chain(&plot)
                     .try_for_each(|destination| destination.spare(problem.files()))?;
-                if plot.is_some() && !PLOTTED.contains(&problem.kind()) {
+                if plot.is_some() && !problem.has_plot() {
                     return Err(InputError::new(
                         &self.file,
-                        format!("--plot draws the kinds {}", PLOTTED.join(", ")),
+                        "--plot draws an MDP, a closed loop or a learner, and this is none",
                     ));
                 }
                 read.get_or_init(|| (problem.kind(), start.elapsed().as_secs_f64()));

@@ -12,7 +12,7 @@ use super::methods::MethodKey;
 use super::trial::{Learner, Truth};
 use crate::format::{InputError, memory};
 use crate::problem::{Arena, Datum, EnvironmentKey, Input, Keys};
-use crate::solver::Settings;
+use crate::solver::{CheckedSolver, Choice, Settings, SolveError};
 
 pub(super) const TABLE: &str = "experiment";
 /// The most rows of `trials.csv`.
@@ -159,13 +159,20 @@ impl Experiment {
         })
     }
 
-    /// Makes a solver or a tolerance other than the default part of what the experiment is, so that sweeps do not mix them.
-    pub fn note_settings(&mut self, settings: &Settings) {
+    /// The experiment under these settings, unless their solver cannot take some method. A solver or a tolerance other
+    /// than the default becomes part of what the experiment is, so that sweeps do not mix them.
+    pub fn under(mut self, settings: &Settings) -> Result<Self, SolveError> {
+        CheckedSolver::new(settings)?;
+        let semidefinite = self.methods.iter().find(|(_, learner)| learner.is_semidefinite());
+        if let Some((name, _)) = semidefinite.filter(|_| settings.solver == Choice::Osqp) {
+            return Err(SolveError::NotQuadratic(format!("method `{name}`")));
+        }
         let describe =
             |settings: &Settings| format!("{:?}, {:e}", settings.solver, settings.tolerance).to_lowercase();
         if describe(settings) != describe(&Settings::default()) {
             self.identity[TABLE]["solver and tolerance"] = describe(settings).into();
         }
+        Ok(self)
     }
 
     /// Every trial, in the order in which shards deal them out.

@@ -8,14 +8,14 @@ use super::Experiment;
 use super::file::TABLE;
 use super::trial::Learner;
 use crate::format::InputError;
-use crate::lqr::{Adaptive, Bootstrap, Controller};
-use crate::problem::{BoundKey, ControllerKey, Datum, Input, Keys, Problem, SearchTable};
+use crate::lqr::Adaptive;
+use crate::problem::{BoundKey, ControllerKey, Datum, FIRST_EPOCH, Input, Keys, Problem, SearchTable};
 use crate::search::Budget;
 
 /// The most samples of a trial that learns from a log.
 const LOG_LIMIT: usize = 10_000_000;
 /// The keys of a method that the experiment gives.
-const SHARED: [&str; 6] = ["environment", "samples", "seed", "data", "Q", "R"];
+const SHARED: [&str; 7] = ["environment", "episode_steps", "samples", "seed", "data", "Q", "R"];
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
@@ -98,7 +98,7 @@ impl Experiment {
                     return Err(refuse("the experiment gives the `discount` of an MDP"));
                 }
                 table.extend(
-                    ["environment", "discount"]
+                    ["environment", "discount", "episode_steps"]
                         .into_iter()
                         .filter_map(|key| Some((key.to_owned(), written.get(key)?.clone()))),
                 );
@@ -118,8 +118,7 @@ impl Experiment {
                 }
                 let Quadratic { method, discount, gain } = serde_json::from_value(table.clone().into())
                     .map_err(|error| refuse(&error.to_string()))?;
-                let ((n, m), discount, is_lspi) =
-                    (system.plant.sizes(), discount.unwrap_or(1.0), method.as_deref() == Some("lspi"));
+                let (discount, is_lspi) = (discount.unwrap_or(1.0), method.as_deref() == Some("lspi"));
                 keys.forbid(
                     &[("method", !is_lspi && method.is_some_and(|method| method != "convex"))],
                     "on a linear plant it is \"convex\" or \"lspi\"",
@@ -129,50 +128,35 @@ impl Experiment {
                     "it must lie between 0 and 1",
                 )?;
                 keys.forbid(&[("gain", gain.is_some() && !is_lspi)], "it is where `lspi` starts")?;
-                let start = is_lspi
-                    .then(|| keys.matrix("gain", &gain.unwrap_or(Datum::Number(0.0)), (m, n)))
-                    .transpose()?;
+                let start = is_lspi.then(|| keys.gain(gain.as_ref(), system.plant.sizes())).transpose()?;
                 Ok(Learner::Quadratic { discount, start })
             }
             (MethodKey::RobustLqr(table) | MethodKey::AdaptiveLqr(table), Some((system, weights))) => {
-                let sizes @ (n, m) = system.plant.sizes();
+                let sizes = system.plant.sizes();
                 let structure =
                     keys.structure(table.controller, table.length, table.bound, table.gamma, sizes)?;
-                let bootstrap = Bootstrap {
-                    confidence: table.confidence.unwrap_or(Bootstrap::default().confidence),
-                    seed: 0,
-                };
-                bootstrap.validate().map_err(|error| keys.error("confidence", error))?;
+                let is_told = table.errors == Some(Errors::True);
+                keys.forbid(
+                    &[("confidence", is_told && table.confidence.is_some())],
+                    "it is for the bootstrap",
+                )?;
+                let bootstrap = keys.bootstrap(table.confidence, 0)?;
                 if let MethodKey::RobustLqr(_) = key {
                     keys.forbid(
                         &[("gain", table.gain.is_some()), ("first_epoch", table.first_epoch.is_some())],
                         "it is for `adaptive_lqr`",
                     )?;
-                    return Ok(Learner::Robust {
-                        structure,
-                        bootstrap: Some(bootstrap).filter(|_| table.errors != Some(Errors::True)),
-                    });
+                    return Ok(Learner::Robust { structure, bootstrap: (!is_told).then_some(bootstrap) });
                 }
                 keys.forbid(&[("errors", table.errors.is_some())], "it is for `robust_lqr`")?;
-                let first = Controller::Static(keys.matrix(
-                    "gain",
-                    table.gain.as_ref().unwrap_or(&Datum::Number(0.0)),
-                    (m, n),
-                )?);
-                let (is_stable, exploration) = self.truth.as_ref().map_or((false, 1.0), |truth| {
-                    (truth.relative_cost(&first).is_finite(), truth.exploration)
-                });
-                keys.forbid(
-                    &[("gain", !is_stable)],
-                    "the run must start from a gain K for which A − BK is stable",
-                )?;
+                let truth = self.truth.as_ref().ok_or_else(|| refuse("it needs a linear plant"))?;
                 let plan = Adaptive {
                     weights: weights.clone(),
-                    first,
+                    first: keys.first_controller(table.gain.as_ref(), &truth.lqr, sizes)?,
                     structure,
                     steps: most,
-                    first_epoch: table.first_epoch.unwrap_or(100),
-                    exploration,
+                    first_epoch: table.first_epoch.unwrap_or(FIRST_EPOCH),
+                    exploration: truth.exploration,
                     bootstrap,
                 };
                 plan.validate(sizes).map_err(|error| refuse(&error.to_string()))?;

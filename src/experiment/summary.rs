@@ -166,7 +166,7 @@ impl Summary {
     }
 
     /// Each plot, by the name of its file.
-    pub fn plots(&self) -> Vec<(&'static str, Figure)> {
+    pub(crate) fn plots(&self) -> Vec<(&'static str, Figure)> {
         let chart = |title: &str, pick: &dyn Fn(&Cell) -> Option<[f64; 5]>| {
             let line = |(colour, cells): (usize, &[Cell])| {
                 let known: Vec<(f64, [f64; 5])> = cells

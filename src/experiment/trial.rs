@@ -42,11 +42,20 @@ pub(super) enum Learner {
     Search(Search),
 }
 
+impl Learner {
+    pub fn is_semidefinite(&self) -> bool {
+        matches!(
+            self,
+            Self::Nominal | Self::Robust { .. } | Self::Adaptive(_) | Self::Quadratic { start: None, .. }
+        )
+    }
+}
+
 /// A linear plant, with its optimum.
 pub(super) struct Truth {
     system: LinearSystem,
     weights: Weights,
-    lqr: Lqr,
+    pub lqr: Lqr,
     optimum: f64,
     pub exploration: f64,
 }

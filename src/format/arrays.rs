@@ -69,6 +69,9 @@ fn entries<T: Entry>(header: &NpyHeader, source: &mut impl Read) -> Result<Vec<T
         (TypeChar::Uint, 4) => convert::<u32, T>(source, count, swap, f64::from),
         (TypeChar::Uint, 2) => convert::<u16, T>(source, count, swap, f64::from),
         (TypeChar::Uint | TypeChar::Bool, 1) => convert::<u8, T>(source, count, swap, f64::from),
+        (TypeChar::Object, _) => {
+            Err("it holds Python objects; save numbers, or a sparse matrix by `save_npz`".to_owned())
+        }
         _ => Err(format!("its type `{kind}` is not read; save it as float64, float32 or integers")),
     }
 }
@@ -182,13 +185,16 @@ impl Archive {
         self.read(name, Array::after)
     }
 
+    /// The names of its arrays.
+    pub fn names(&self) -> Vec<String> {
+        let names =
+            self.zip.file_names().filter_map(|name| Some(name.ok()?.strip_suffix(".npy")?.to_owned()));
+        names.collect()
+    }
+
     /// The archive's one array.
     pub fn only_array(&mut self) -> Result<Array, InputError> {
-        let names: Vec<String> = (0..self.zip.len())
-            .filter_map(|index| {
-                Some(self.zip.by_index(index).ok()?.enclosed_name()?.file_stem()?.to_str()?.to_owned())
-            })
-            .collect();
+        let names = self.names();
         match names.as_slice() {
             [name] => self.read(name, Array::after),
             _ => Err(self.error(format!(
@@ -210,6 +216,9 @@ impl Archive {
 
     /// The sparse matrix, stored by rows (CSR) or by columns (CSC). Repeated entries add up.
     pub fn sparse(&mut self) -> Result<CsMatI<f64, u32>, InputError> {
+        if !self.has("indptr") && !self.has("format") {
+            return Err(self.error("there is no sparse matrix; it needs the arrays `data`, `indices`, `indptr` and `shape` of a CSR one"));
+        }
         let format = if self.has("format") { self.read("format", short_word)? } else { "csr".to_owned() };
         let (outer, inner) = match (format.as_str(), self.vector::<u32>("shape")?.as_slice()) {
             ("csr", &[rows, columns]) => (rows as usize, columns as usize),

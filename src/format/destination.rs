@@ -4,9 +4,11 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use tempfile::NamedTempFile;
 
-use super::InputError;
+use super::{InputError, is_compressed};
 
 pub(crate) fn buffered(
     target: impl Write,
@@ -22,12 +24,16 @@ pub(crate) fn buffered(
 pub struct Destination {
     /// With links followed, so that a link is written through and not replaced.
     path: PathBuf,
+    is_compressed: bool,
 }
 
 impl Destination {
     /// Refuses a path that cannot be written.
     pub fn new(path: &Path) -> Result<Self, InputError> {
-        let destination = Self { path: fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()) };
+        let destination = Self {
+            path: fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()),
+            is_compressed: is_compressed(path),
+        };
         if destination.path.is_dir() {
             return Err(destination.error("it is a folder"));
         }
@@ -45,8 +51,16 @@ impl Destination {
         }
     }
 
-    /// Replaces the file in one step.
-    pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), InputError> {
+    /// Replaces the file in one step, through gzip if its name ends in `.gz`.
+    pub fn write(&self, plain: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), InputError> {
+        let write = |out: &mut dyn Write| {
+            if !self.is_compressed {
+                return plain(out);
+            }
+            let mut encoder = GzEncoder::new(out, Compression::default());
+            buffered(&mut encoder, plain)?;
+            encoder.try_finish()
+        };
         let written = || {
             if self.is_stream() {
                 return buffered(File::options().write(true).open(&self.path)?, write);

@@ -33,7 +33,7 @@ impl InputError {
     }
 
     /// The same error, on this line.
-    pub fn on_line(self, line: usize) -> Self {
+    pub(crate) fn on_line(self, line: usize) -> Self {
         Self { line: Some(line), ..self }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use faer::{Mat, MatRef};
+use faer::Mat;
 use sprs::CsMat;
 
 use super::arrays::{Archive, Array};
@@ -24,7 +24,7 @@ pub enum Data {
 /// Reads a matrix that is not empty and holds no NaN.
 pub fn read(path: &Path, warnings: &mut Vec<String>) -> Result<Data, InputError> {
     let data = match extension(path).as_str() {
-        "csv" | "tsv" | "txt" => from_table(&Text::read(path)?, warnings)?,
+        _ if crate::format::is_table(path) => from_table(&Text::read(path)?, warnings)?,
         "mtx" => matrix_market::read(&Text::read(path)?)?,
         "npy" => from_array(Array::read(path)?).map_err(|cause| InputError::new(path, cause))?,
         "npz" => {
@@ -73,10 +73,9 @@ fn from_array(Array { shape, is_by_columns, values }: Array) -> Result<Data, Str
     }
 }
 
-/// Reads a table of numbers. Lines of words above it are skipped, and so is a column of row labels
-/// under an empty header cell, as pandas and R write.
+/// Reads a table of numbers, without its titles, comments, header and row labels.
 pub fn from_table(text: &Text, warnings: &mut Vec<String>) -> Result<Data, InputError> {
-    let (mut table, columns) = Table::of_numbers(text)?;
+    let (mut table, columns, doubt) = Table::of_numbers(text)?;
     let mut values = Vec::new();
     while table.advance()? {
         for column in columns.clone() {
@@ -90,19 +89,8 @@ pub fn from_table(text: &Text, warnings: &mut Vec<String>) -> Result<Data, Input
     let matrix = SharedMatrix::from_rows(columns.len(), values)
         .filter(|matrix| matrix.as_ref().nrows() > 0)
         .ok_or_else(|| text.error("there are no numbers"))?;
-    if columns.start == 0 && counts_columns(matrix.as_ref()) {
-        warnings.push(format!(
-            "{}: the first row is 0, 1, 2, … and was read as data; remove it if it is a header",
-            text.path().display()
-        ));
-    }
-    if table.has_gaps() {
-        warnings.push(format!("{}: rows of empty cells were skipped; if they stand for missing numbers, later rows have moved up", text.path().display()));
-    }
+    let gaps = "blank rows were skipped; if they stand for missing numbers, later rows have moved up";
+    let doubts = doubt.into_iter().chain(table.has_gaps().then_some(gaps));
+    warnings.extend(doubts.map(|doubt| format!("{}: {doubt}", text.path().display())));
     Ok(Data::Dense(matrix))
-}
-
-/// Whether the first row looks like the header that pandas gives unnamed columns.
-fn counts_columns(matrix: MatRef<'_, f64>) -> bool {
-    matrix.ncols() > 2 && matrix.nrows() > 1 && (0..matrix.ncols()).all(|j| matrix[(0, j)] == j as f64)
 }

@@ -13,16 +13,15 @@ const SIDE_LIMIT: usize = 100_000_000;
 /// Reads an `.mtx` file.
 pub fn read(text: &Text) -> Result<Data, InputError> {
     let banner = text.lines().next().map_or(String::new(), |(_, line)| line.to_lowercase());
-    let [
-        "%%matrixmarket",
-        "matrix",
-        layout @ ("coordinate" | "array"),
-        field @ ("real" | "double" | "integer" | "pattern"),
-        symmetry,
-    ] = banner.split_whitespace().collect::<Vec<_>>()[..]
+    let ["%%matrixmarket", "matrix", layout @ ("coordinate" | "array"), field, symmetry] =
+        banner.split_whitespace().collect::<Vec<_>>()[..]
     else {
         return Err(text.error_at(0, "the first line must read `%%MatrixMarket matrix`, `coordinate` or `array`, `real`, `integer` or `pattern`, and a symmetry"));
     };
+    if !["real", "double", "integer", "unsigned-integer", "pattern"].contains(&field) {
+        return Err(text
+            .error_at(0, format!("its entries are `{field}`, but must be `real`, `integer` or `pattern`")));
+    }
     let mirror = match symmetry {
         "general" => None,
         "symmetric" | "hermitian" => Some(1.0),

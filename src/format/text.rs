@@ -11,7 +11,7 @@ use super::memory::Source;
 use super::{Excerpt, InputError, is_compressed, memory};
 
 /// The most bytes in one text file.
-pub const FILE_LIMIT: u64 = 4_000_000_000;
+const FILE_LIMIT: u64 = 4_000_000_000;
 /// Beyond this many bytes, a compressed file may grow by at most that factor.
 const SURELY_SOUND: u64 = 64_000_000;
 const EXPANSION_LIMIT: u64 = 200;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::arrays::Archive;
-use super::table::{Table, simplified};
+use super::table::{TERMINATED, Table, is_missing, simplified, warn_of_unused};
 use super::{InputError, Text, extension, nearest, unknown};
 use crate::mdp::{Mdp, MdpBuilder, MdpError, PairArrays, Transition};
 use crate::program::Sense;
@@ -15,7 +15,6 @@ const REQUIRED: [(&str, &[&str]); 4] = [
     ("next_state", &["nextstate", "idstateto"]),
     ("probability", &["probability", "prob"]),
 ];
-const TERMINATED: [&str; 3] = ["terminated", "terminal", "done"];
 
 /// Reads a `.csv` or an `.npz` file, and adds to `warnings` what the user should know of it.
 pub fn read(path: &Path, warnings: &mut Vec<String>) -> Result<Mdp, InputError> {
@@ -23,10 +22,14 @@ pub fn read(path: &Path, warnings: &mut Vec<String>) -> Result<Mdp, InputError> 
 }
 
 /// Likewise, with the columns or arrays of these names as further costs.
-pub fn read_with(path: &Path, further: &[&str], warnings: &mut Vec<String>) -> Result<Mdp, InputError> {
+pub(crate) fn read_with(
+    path: &Path,
+    further: &[&str],
+    warnings: &mut Vec<String>,
+) -> Result<Mdp, InputError> {
     match extension(path).as_str() {
-        "csv" | "tsv" | "txt" => from_table(&Text::read(path)?, further, warnings),
-        "npz" => from_arrays(&mut Archive::open(path)?, further),
+        _ if crate::format::is_table(path) => from_table(&Text::read(path)?, further, warnings),
+        "npz" => from_arrays(&mut Archive::open(path)?, further, warnings),
         _ => Err(InputError::new(path, "transitions must be in a .csv, .npz, .tra or .drn file")),
     }
 }
@@ -60,15 +63,10 @@ pub fn from_table(text: &Text, further: &[&str], warnings: &mut Vec<String>) -> 
     };
     let further_columns = further.iter().map(further_column).collect::<Result<Vec<_>, _>>()?;
     let is_used = |column| is_structural(column) || column == payoff || further_columns.contains(&column);
-    for (_, name) in
-        table.header().iter().enumerate().filter(|&(column, name)| !is_used(column) && !name.is_empty())
-    {
-        // Ignoring a misspelt `terminated` would change the answer.
-        if terminated.is_none() && strsim::damerau_levenshtein(&simplified(name), TERMINATED[0]) <= 3 {
-            return Err(table.error(format!("unknown column `{name}`; did you mean `terminated`?")));
-        }
-        warnings.push(format!("column `{name}` of the transitions is not used"));
-    }
+    let unused =
+        table.header().iter().enumerate().filter(|&(column, _)| !is_used(column)).map(|(_, name)| name);
+    warn_of_unused(("column", "transitions"), unused, terminated.is_some(), warnings)
+        .map_err(|cause| table.error(cause))?;
 
     let refuse = |error: MdpError| match error {
         MdpError::Pair { origin, .. } => text.error_at(origin, error),
@@ -88,7 +86,10 @@ pub fn from_table(text: &Text, further: &[&str], warnings: &mut Vec<String>) -> 
         let transition = Transition {
             state: table.word(state)?,
             action: table.word(action)?,
-            next_state: if terminated { table.cell(next_state) } else { table.word(next_state)? },
+            next_state: match terminated {
+                true => Some(table.cell(next_state)).filter(|name| !is_missing(name)).unwrap_or(""),
+                false => table.word(next_state)?,
+            },
             probability: table.number(probability)?,
             payoff: paid,
             terminated,
@@ -123,15 +124,9 @@ fn dead_ends(mdp: &Mdp) -> Option<String> {
     mdp.transitions().indices().iter().for_each(|&next| is_entered[next as usize] = true);
     let ends: Vec<usize> =
         (0..is_entered.len()).filter(|&state| is_entered[state] && mdp.pairs(state).is_empty()).collect();
-    let names: Vec<String> =
-        ends.iter().take(5).map(|&state| format!("`{}`", mdp.states().name(state))).collect();
-    let more = if ends.len() > names.len() {
-        format!(" and {} more", ends.len() - names.len())
-    } else {
-        String::new()
-    };
+    let names = ends.iter().map(|&state| format!("`{}`", mdp.states().name(state)));
     (!ends.is_empty())
-        .then(|| format!("states without rows are terminal, with the value 0: {}{more}", names.join(", ")))
+        .then(|| format!("states without rows are terminal, with the value 0: {}", super::listed(names)))
 }
 
 /// A state without rows is terminal, so a slip of letter case in `next_state` would pass for one.
@@ -152,7 +147,11 @@ fn miswritten_state(mdp: &Mdp) -> Option<String> {
     ))
 }
 
-fn from_arrays(archive: &mut Archive, further: &[&str]) -> Result<Mdp, InputError> {
+fn from_arrays(
+    archive: &mut Archive,
+    further: &[&str],
+    warnings: &mut Vec<String>,
+) -> Result<Mdp, InputError> {
     let (name, sense) =
         match (archive.has("reward"), archive.has("cost")) {
             (true, _) => ("reward", Sense::Maximize),
@@ -161,6 +160,16 @@ fn from_arrays(archive: &mut Archive, further: &[&str]) -> Result<Mdp, InputErro
                 "there is no array `cost` or `reward`; it needs one, and `state`, with an entry for each row",
             )),
         };
+    let used = [name, "state", "action", "data", "indices", "indptr", "shape", "format", "_is_array"];
+    for other in archive.names().iter().filter(|other| !used.iter().chain(further).any(|used| used == other))
+    {
+        if TERMINATED.contains(&simplified(other).as_str()) {
+            return Err(archive.error(format!(
+                "array `{other}` is not read; end a run by a move to a state that has no rows"
+            )));
+        }
+        warnings.push(format!("array `{other}` of the transitions is not used"));
+    }
     let (state, payoff) = (archive.vector::<u32>("state")?, archive.vector(name)?);
     let action = archive.has("action").then(|| archive.vector("action")).transpose()?;
     let transitions = archive.sparse()?;

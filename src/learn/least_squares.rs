@@ -11,7 +11,6 @@ use super::{LearnError, Learned, Plan, QLearning};
 use crate::approx::Run;
 use crate::linalg::outer::OuterSum;
 use crate::linalg::{entries, largest};
-use crate::program::Status;
 use crate::solver::Settings;
 
 const LSPI_STEPS: usize = 40;
@@ -22,17 +21,13 @@ const FIRST_DISCOUNT: f64 = 0.99;
 
 impl QLearning<'_> {
     /// The Q-function of the policy that made the log, or with [`Actions::ignored`](super::Actions::ignored) its values.
-    pub fn lstd(&self, lambda: f64, ridge: f64) -> Result<Learned, LearnError> {
+    pub fn lstd(&self, lambda: f64, ridge: f64, settings: &Settings) -> Result<Learned, LearnError> {
         LearnError::require((0.0..f64::INFINITY).contains(&ridge), "the ridge", "finite and not negative")?;
         let ((logged, census), solver) = (self.logged_actions()?, "lstd");
         let theta = self.fixed_point(Trace::new(self.discount, lambda)?, ridge, |row| logged[row].map(Ok));
         let is_plausible = self.observe(&theta, |k| census.is_seen(k)).size <= 1e2 * self.plausible();
         Ok(self.after_run(
-            Run {
-                status: if is_plausible { Status::Finished } else { Status::Diverged },
-                theta,
-                curve: Vec::new(),
-            },
+            Run { status: settings.ending(is_plausible), theta, curve: Vec::new() },
             &census,
             solver,
         ))

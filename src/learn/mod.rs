@@ -34,7 +34,8 @@ mod stepwise;
 mod temporal;
 mod trace;
 
-pub use architecture::{ACTION_LIMIT, Actions, Architecture};
+pub(crate) use architecture::ACTION_LIMIT;
+pub use architecture::{Actions, Architecture};
 pub use convex::{Convex, ConvexProgram, Rows};
 pub use error::LearnError;
 pub use problem::{Coverage, Learned, QLearning};

@@ -199,7 +199,7 @@ impl<'a> Quadratic<'a> {
         )?;
         let (mut k, mut curve, mut p) =
             (Mat::from_fn(m, n, |i, j| gain[(i, j)] * self.units[j] / self.units[n + i]), Vec::new(), None);
-        while curve.len() < LSPI_STEPS {
+        while curve.len() < LSPI_STEPS && settings.monitor.stopped().is_none() {
             let closed = faer::concat![[Mat::<f64>::identity(n, n)], [-&k]];
             let under = |column| {
                 packed(&(closed.transpose() * unpacked(n + m, |term| self.fit[(term, column)]) * &closed))
@@ -221,8 +221,7 @@ impl<'a> Quadratic<'a> {
                 break;
             }
         }
-        let solution =
-            self.solution(if p.is_some() { Status::Finished } else { Status::Diverged }, p.as_ref(), "lspi");
+        let solution = self.solution(settings.ending(p.is_some()), p.as_ref(), "lspi");
         Ok(QuadraticSolution { iterations: curve.len(), curve, ..solution })
     }
 

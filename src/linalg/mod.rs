@@ -10,13 +10,15 @@ mod sparse;
 pub mod svec;
 mod vectors;
 
-pub(crate) use vectors::{add_scaled, fast_dot};
+pub(crate) use vectors::{add_product, add_scaled, fast_dot, form};
 
 pub(crate) use definite::{analyse, is_semidefinite, largest_clique, lower_pattern, square_root};
 pub use dense::SharedMatrix;
 pub(crate) use dense::{cholesky_in_place, symmetric_eigen};
 pub use sparse::from_entries;
-pub(crate) use sparse::{bucket_offsets, entries, from_raw_rows};
+pub(crate) use sparse::{
+    ASYMMETRY, add_sparse_product, asymmetry, bucket_offsets, entries, from_raw_rows, to_dense,
+};
 
 /// Dense work of fewer operations is not worth sharing between threads.
 const PARALLEL_WORK: usize = 20_000_000;
@@ -32,6 +34,10 @@ pub(crate) fn threads_for(work: usize) -> faer::Par {
 
 pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
     left.iter().zip(right).map(|(a, b)| a * b).sum()
+}
+
+pub(crate) fn norm(vector: &[f64]) -> f64 {
+    dot(vector, vector).sqrt()
 }
 
 /// The sum of the products' magnitudes.

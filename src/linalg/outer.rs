@@ -90,13 +90,3 @@ impl OuterSum {
         )
     }
 }
-
-/// y ← y + scale·Mx.
-pub(crate) fn add_sparse_product(y: &mut [f64], scale: f64, matrix: sprs::CsMatView<'_, f64>, x: &[f64]) {
-    for (outer, line) in matrix.outer_iterator().enumerate() {
-        match matrix.is_csr() {
-            true => y[outer] += scale * line.iter().map(|(j, entry)| entry * x[j]).sum::<f64>(),
-            false => line.iter().for_each(|(i, entry)| y[i] += scale * entry * x[outer]),
-        }
-    }
-}

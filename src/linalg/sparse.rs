@@ -1,6 +1,10 @@
-//! Assembling sparse matrices whose entries come unsorted or repeated.
+//! Sparse matrices: assembling them from entries that come unsorted or repeated, and going through them.
 
+use faer::Mat;
 use sprs::{CsMat, CsMatI, SpIndex};
+
+/// How far a matrix may be from symmetric, once its diagonal is scaled to ones.
+pub(crate) const ASYMMETRY: f64 = 1e-9;
 
 /// A compressed-row matrix from raw arrays, with each row sorted and its repeats added up in place.
 ///
@@ -84,4 +88,28 @@ pub(crate) fn entries(matrix: &CsMat<f64>) -> impl Iterator<Item = (usize, usize
             }
         })
     })
+}
+
+pub(crate) fn to_dense(matrix: &CsMat<f64>) -> Mat<f64> {
+    let mut dense = Mat::zeros(matrix.rows(), matrix.cols());
+    entries(matrix).for_each(|(i, j, entry)| dense[(i, j)] = entry);
+    dense
+}
+
+/// The first place where a square matrix differs from its transpose by more than rounding.
+pub(crate) fn asymmetry(matrix: &CsMat<f64>) -> Option<(usize, usize)> {
+    let at = |i, j| matrix.get(i, j).copied().unwrap_or(0.0);
+    entries(matrix)
+        .find(|&(i, j, entry)| (entry - at(j, i)).abs() > ASYMMETRY * (at(i, i) * at(j, j)).abs().sqrt())
+        .map(|(i, j, _)| (i, j))
+}
+
+/// y ← y + scale·Mx.
+pub(crate) fn add_sparse_product(y: &mut [f64], scale: f64, matrix: sprs::CsMatView<'_, f64>, x: &[f64]) {
+    for (outer, line) in matrix.outer_iterator().enumerate() {
+        match matrix.is_csr() {
+            true => y[outer] += scale * line.iter().map(|(j, entry)| entry * x[j]).sum::<f64>(),
+            false => line.iter().for_each(|(i, entry)| y[i] += scale * entry * x[outer]),
+        }
+    }
 }

@@ -1,5 +1,6 @@
-//! The two vector kernels of the interior point, on the processor's widest instructions.
+//! Vector kernels, on the processor's widest instructions.
 
+use faer::{ColRef, Mat};
 use pulp::{Arch, Simd, WithSimd};
 
 /// Shorter vectors do not repay the choice of instructions.
@@ -41,4 +42,15 @@ pub(crate) fn add_scaled(sum: &mut [f64], factor: f64, addend: &[f64]) {
         #[inline(always)]
         || sum.iter_mut().zip(addend).for_each(|(sum, addend)| *sum += factor * addend),
     );
+}
+
+/// y ← y + scale·Mx.
+#[inline]
+pub(crate) fn add_product(y: &mut [f64], scale: f64, matrix: &Mat<f64>, x: &[f64]) {
+    x.iter().enumerate().for_each(|(j, x)| add_scaled(y, scale * x, matrix.col_as_slice(j)));
+}
+
+/// x'Wx.
+pub(crate) fn form(weight: &Mat<f64>, x: &[f64]) -> f64 {
+    ColRef::from_slice(x).transpose() * (weight * ColRef::from_slice(x))
 }

@@ -88,7 +88,7 @@ impl Epoch {
 
 impl Adaptive {
     /// Refuses a plan that does not fit an environment of these sizes.
-    pub fn validate(&self, (n, m): (usize, usize)) -> Result<(), LqrError> {
+    pub(crate) fn validate(&self, (n, m): (usize, usize)) -> Result<(), LqrError> {
         self.weights.require_sizes((n, m))?;
         LqrError::require(
             self.first.sizes()? == (n, m),

@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use faer::Mat;
 
 use super::{LqrError, Weights};
-use crate::sim::{Plant, Policy, Rng, add_product};
+use crate::linalg::add_product;
+use crate::sim::{Plant, Policy, Rng};
 
 /// A linear controller.
 #[derive(Clone, Debug, PartialEq)]

@@ -45,13 +45,11 @@ pub use error::LqrError;
 pub use identification::{Bootstrap, Fit, Flaw};
 pub use program::LqrProgram;
 pub use regulator::{Lqr, Solution};
-pub use robust::{
-    Bound, Design, Radii, ResponseProgram, RobustLqr, STATIC_FALLBACK_LIMIT, StaticProgram, Structure,
-    Synthesis,
-};
+pub(crate) use robust::STATIC_FALLBACK_LIMIT;
+pub use robust::{Bound, Design, Radii, ResponseProgram, RobustLqr, StaticProgram, Structure, Synthesis};
 pub use weights::Weights;
 
 pub(crate) use weights::semidefinite;
 
 /// The most states, and the most inputs.
-pub const SIZE_LIMIT: usize = 5_000;
+pub(crate) const SIZE_LIMIT: usize = 5_000;

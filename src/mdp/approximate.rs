@@ -8,9 +8,8 @@
 //! The first gives a lower bound on J*. The second is the convex policy gradient: its flow need only balance
 //! on average under each feature, and the value of its policy is an upper bound. With a full basis, both are J*.
 
+use rand::RngExt;
 use rand::distr::weighted::WeightedIndex;
-use rand::{RngExt, SeedableRng};
-use rand_pcg::Pcg64;
 use sprs::CsMat;
 
 use super::bellman::Backup;
@@ -112,6 +111,17 @@ impl Discounted<'_> {
     }
 
     /// Solves the approximate LP, and evaluates the policy that it gives.
+    ///
+    /// ```
+    /// use bellcone::{basis::Features, mdp::{Approximation, Criterion, DynamicProgram}};
+    ///
+    /// let mdp = bellcone::format::transitions::read("problems/machine-repair.csv".as_ref(), &mut Vec::new())?;
+    /// let (exact, settings) = (DynamicProgram::new(&mdp, Criterion::Discounted(0.9))?, Default::default());
+    /// let constant = Features::Dense(faer::Mat::ones(mdp.states().count(), 1).into());
+    /// let found = exact.discounted().unwrap().approximate(&constant, Approximation::Value, &settings)?;
+    /// assert!(found.objective <= exact.solve(&settings)?.objective);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn approximate(
         &self,
         features: &Features,
@@ -142,7 +152,12 @@ impl Discounted<'_> {
             _ => self.greedy_and_bound(approximated),
         };
         let structured = Settings { solver: Choice::Auto, ..settings.clone() };
-        let evaluation = DynamicProgram::from(self.clone()).evaluate(&probabilities, &structured)?;
+        let exact = DynamicProgram {
+            mdp,
+            criterion: super::Criterion::Discounted(self.discount),
+            start: self.start.clone(),
+        };
+        let evaluation = exact.evaluate(&probabilities, &structured)?;
         let value = bound.unwrap_or_else(|| evaluation.value.clone());
         Ok(Approximate {
             outcome,
@@ -174,7 +189,7 @@ impl Discounted<'_> {
         };
         let chances = WeightedIndex::new(self.start.iter().map(|weight| weight + (states as f64).recip()))
             .map_err(|_| MdpError::Start)?;
-        let (mut rng, mut is_drawn, mut missing) = (Pcg64::seed_from_u64(seed), vec![false; states], states);
+        let (mut rng, mut is_drawn, mut missing) = (crate::sim::stream(seed, 0), vec![false; states], states);
         for _ in 0..samples {
             missing -= usize::from(!std::mem::replace(&mut is_drawn[rng.sample(&chances)], true));
             if missing == 0 {

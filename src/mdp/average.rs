@@ -35,7 +35,7 @@ pub(super) fn solve(mdp: &Mdp, start: &[f64], settings: &Settings) -> Result<Sol
         || gains(mdp, start, settings).judge(mdp, start, NAME, settings),
         || Ok(gain_lp(mdp, &uniform(start.len()))),
         |value, solver| {
-            let finer = Settings { tolerance: 0.1 * settings.tolerance, ..settings.clone() };
+            let finer = settings.finer(0.1);
             gains(mdp, start, &finer).vouch_for(mdp.signed(value)).judge(mdp, start, solver, settings)
         },
     )
@@ -61,7 +61,7 @@ fn gains(mdp: &Mdp, start: &[f64], settings: &Settings) -> Certified {
     }
 
     // The two errors add up, so each part gets a share of the tolerance.
-    let finer = Settings { tolerance: 0.3 * settings.tolerance, ..settings.clone() };
+    let finer = settings.finer(0.3);
     let (mut policy, mut rounds) = (vec![NO_PAIR; start.len()], 0);
     let staying = each_component(mdp, &components, &is_inner, &mut policy, |component| {
         let mut part = OneGain::new(component, floor, &finer);

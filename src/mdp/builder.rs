@@ -72,7 +72,7 @@ impl MdpBuilder {
     }
 
     /// Sets the number, such as a place in a file, that errors about the next transitions will carry.
-    pub fn set_origin(&mut self, origin: usize) {
+    pub(crate) fn set_origin(&mut self, origin: usize) {
         self.origin = origin;
     }
 
@@ -82,6 +82,7 @@ impl MdpBuilder {
     }
 
     /// Adds one outcome of an action, with each further cost that it pays.
+    #[inline]
     pub fn add_with(&mut self, transition: Transition<'_>, further: &[f64]) -> Result<(), MdpError> {
         MdpError::require_length("further", further.len(), self.further.len())?;
         let Transition { state, action, next_state, terminated, .. } = transition;
@@ -98,7 +99,11 @@ impl MdpBuilder {
             return Err(MdpError::TooLarge);
         }
         let key = (self.states.index(state), self.actions.index(action));
-        let number = self.pair_number(key);
+        // Tables list a pair's outcomes together, so this saves most of the hashing.
+        let number = match self.pairs.last() {
+            Some(last) if last.key == key => self.pairs.len() as u32 - 1,
+            _ => self.pair_number(key),
+        };
         let pair = &mut self.pairs[number as usize];
         pair.total += chance;
         pair.weighted_payoff += chance * paid;
@@ -117,11 +122,7 @@ impl MdpBuilder {
     }
 
     fn pair_number(&mut self, key: (u32, u32)) -> u32 {
-        // Tables list a pair's outcomes together, so this saves most of the hashing.
-        if self.pairs.last().is_some_and(|pair| pair.key == key) {
-            return self.pairs.len() as u32 - 1;
-        }
-        // They also list a state's actions in order, and a pair that is surely new needs no hashing either.
+        // Tables list a state's actions in order, and a pair that is surely new needs no hashing.
         let state = key.0 as usize;
         self.actions_seen.resize(self.actions_seen.len().max(state + 1), 0);
         if key.1 < self.actions_seen[state] {

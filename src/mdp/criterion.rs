@@ -52,9 +52,11 @@ impl<'a> DynamicProgram<'a> {
     /// The problem that starts from every state alike.
     pub fn new(mdp: &'a Mdp, criterion: Criterion) -> Result<Self, MdpError> {
         match &criterion {
-            Criterion::Discounted(discount) => return Discounted::new(mdp, *discount).map(Self::from),
+            &Criterion::Discounted(discount) if !(0.0..1.0).contains(&discount) => {
+                return Err(MdpError::Discount(discount));
+            }
             Criterion::FiniteHorizon(horizon) => horizon.validate(mdp.states().count())?,
-            Criterion::Total(_) | Criterion::Average => {}
+            _ => {}
         }
         Ok(Self { mdp, criterion, start: uniform(mdp.states().count()) })
     }
@@ -175,11 +177,5 @@ impl<'a> DynamicProgram<'a> {
             Criterion::Total(_) | Criterion::Average => 1.0,
         };
         Operator { dynamics: &self.mdp.dynamics, cost: &self.mdp.cost, discount }
-    }
-}
-
-impl<'a> From<Discounted<'a>> for DynamicProgram<'a> {
-    fn from(Discounted { mdp, discount, start }: Discounted<'a>) -> Self {
-        Self { mdp, criterion: Criterion::Discounted(discount), start }
     }
 }

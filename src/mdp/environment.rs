@@ -42,13 +42,7 @@ impl Environment for Arc<Mdp> {
         let Some(pair) = self.pair(state[0] as usize, input[0] as usize) else {
             return Outcome { cost: Some(0.0), terminated: false, truncated: true };
         };
-        let mut left = rng.random::<f64>() - self.dynamics.ending(pair);
-        let passed = self.dynamics.outcomes(pair).take_while(|(_, chance)| {
-            let is_reached = left >= 0.0;
-            left -= chance;
-            is_reached
-        });
-        let successor = passed.last().map(|(successor, _)| successor);
+        let successor = crate::sim::draw(self.dynamics.outcomes(pair), self.dynamics.ending(pair), rng);
         next[0] = successor.map_or(state[0], |successor| successor as f64);
         Outcome {
             cost: Some(self.cost[pair]),

@@ -49,7 +49,7 @@ impl Labels {
 }
 
 /// The number, if `name` is its shortest decimal form.
-#[inline]
+#[inline(always)]
 fn plain_number(name: &str) -> Option<usize> {
     let is_shortest = (1..19).contains(&name.len()) && (name.len() == 1 || !name.starts_with('0'));
     name.bytes().try_fold(is_shortest.then_some(0_usize)?, |number, digit| {
@@ -57,13 +57,14 @@ fn plain_number(name: &str) -> Option<usize> {
     })
 }
 
-/// What decides whether two names are the same: pandas writes 1 as `1.0`, and R writes 100000 as `1e+05`.
-fn identity(name: &str) -> Cow<'_, str> {
+/// What decides whether two names are the same: pandas writes 1 as `1.0` or `1,0`, and R writes 100000 as `1e+05`.
+pub(crate) fn identity(name: &str) -> Cow<'_, str> {
     let looks_real =
         name.contains('+') && name.contains(['e', 'E']) || name.ends_with('0') && name.contains('.');
-    let whole =
-        looks_real.then(|| name.parse::<f64>().ok()).flatten().filter(|x| x.fract() == 0.0 && x.abs() < 1e15);
-    whole.map_or(name.into(), |number| (number as i64).to_string().into())
+    let real =
+        name.strip_suffix(",0").or(looks_real.then_some(name)).and_then(|name| name.parse::<f64>().ok());
+    real.filter(|x| x.fract() == 0.0 && x.abs() < 1e15)
+        .map_or(name.into(), |number| (number as i64).to_string().into())
 }
 
 /// Numbers names in the order in which they first appear.
@@ -75,13 +76,14 @@ pub(super) struct Interner {
 }
 
 impl Interner {
-    #[inline]
+    #[inline(always)]
     pub fn index(&mut self, name: &str) -> u32 {
         let number = plain_number(name).filter(|&number| number < TABLE_LIMIT);
         let known = number.and_then(|number| self.by_number.get(number)).filter(|&&index| index != ABSENT);
         known.copied().unwrap_or_else(|| self.look_up(name, number))
     }
 
+    #[inline(never)]
     fn look_up(&mut self, name: &str, number: Option<usize>) -> u32 {
         let key = identity(name);
         let index = self.names.get_index_of(key.as_ref()).unwrap_or_else(|| {

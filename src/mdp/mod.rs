@@ -8,7 +8,7 @@
 //! A machine is fine or worn. Running it worn costs 3 a period, and a repair costs 5:
 //!
 //! ```
-//! use bellcone::mdp::{Discounted, MdpBuilder, Transition};
+//! use bellcone::mdp::{Criterion, DynamicProgram, MdpBuilder, Transition};
 //! use bellcone::program::Sense;
 //!
 //! let mut builder = MdpBuilder::new(Sense::Minimize);
@@ -18,13 +18,13 @@
 //! builder.add(Transition::new("worn", "repair", "fine", 1.0, 5.0))?;
 //! let mdp = builder.build()?;
 //!
-//! let problem = Discounted::new(&mdp, 0.8)?;
+//! let problem = DynamicProgram::new(&mdp, Criterion::Discounted(0.8))?;
 //! let solution = problem.solve(&Default::default())?;
 //! assert_eq!(mdp.action(1, solution.policy[1].unwrap()), "repair");
 //! assert!((solution.value[0] - 50.0 / 7.0).abs() < 1e-9);
 //!
 //! // The other road: the same optimum from the LP itself.
-//! let by_lp = problem.manne_lp().model.solve()?;
+//! let by_lp = problem.manne_lp()?.model.solve()?;
 //! assert!((by_lp.objective() - solution.objective).abs() < 1e-5);
 //! # Ok::<(), bellcone::mdp::MdpError>(())
 //! ```
@@ -69,9 +69,11 @@ pub use error::{MdpError, PairFault};
 pub use horizon::{Horizon, Stages};
 pub use inverse::Inverse;
 pub use labels::Labels;
+pub(crate) use labels::identity;
 pub use limits::{LimitedLp, LimitedSolution};
 pub use occupancy::Occupancy;
-pub use process::{FurtherCosts, Mdp, PairArrays, STATE_LIMIT, TRANSITION_LIMIT};
+pub use process::{FurtherCosts, Mdp, PairArrays};
+pub(crate) use process::{STATE_LIMIT, TRANSITION_LIMIT};
 pub use programs::{ManneLp, OccupancyLp, QProgram};
 pub use solution::Solution;
 pub use total::Endless;

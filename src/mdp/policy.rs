@@ -62,7 +62,7 @@ impl Mdp {
     }
 
     /// The pair of greatest weight in each state.
-    pub fn likeliest(&self, weights: &[f64]) -> Vec<Option<usize>> {
+    pub(crate) fn likeliest(&self, weights: &[f64]) -> Vec<Option<usize>> {
         let heaviest =
             |state| self.pairs(state).rev().max_by(|&one, &other| weights[one].total_cmp(&weights[other]));
         (0..self.states().count()).map(heaviest).collect()

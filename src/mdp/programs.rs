@@ -124,16 +124,6 @@ pub(super) fn frequency_lp(mdp: &Mdp, mu: &[f64]) -> OccupancyLp {
 }
 
 impl Discounted<'_> {
-    /// Manne's LP.
-    pub fn manne_lp(&self) -> ManneLp {
-        manne_lp(self.mdp, self.discount, &self.start)
-    }
-
-    /// The occupancy LP.
-    pub fn occupancy_lp(&self) -> OccupancyLp {
-        occupancy_lp(self.mdp, self.discount, &self.start)
-    }
-
     /// The (J, Q) LP: maximise μ'J subject to EJ ≤ Q ≤ c + γPJ. It determines Q only at optimal pairs.
     pub fn q_lp(&self) -> QProgram {
         self.bellman_qp(0.0)

@@ -29,8 +29,7 @@ pub(super) fn by_either_road(
     }
     let (lp, mut tightenings) = (lp()?, LP_TIGHTENING.into_iter().peekable());
     loop {
-        let tolerance = (tightenings.next().unwrap_or(1.0) * settings.tolerance).max(1e-14);
-        let answer = lp.model.solve_with(&Settings { tolerance, ..settings.clone() })?;
+        let answer = lp.model.solve_with(&settings.finer(tightenings.next().unwrap_or(1.0)))?;
         let value = match answer.candidate(&lp.value) {
             Ok(value) => value.col_as_slice(0).to_vec(),
             Err(_) => vec![0.0; lp.value.shape().map_or(0, |shape| shape.rows)],

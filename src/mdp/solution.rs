@@ -110,7 +110,7 @@ impl Certified {
 
 impl Solution {
     /// The size of an ordinary value: the objective or the median, and not that of a few huge penalties.
-    pub fn typical_size(&self) -> f64 {
+    pub(crate) fn typical_size(&self) -> f64 {
         typical_size(self.value.len(), |state| self.value[state], self.objective, largest_finite(&self.value))
     }
 

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::affine::{Affine, NONE, Owner, Term};
 use super::constraints::Membership;
-use super::convex::ASYMMETRY;
 use super::error::Fault;
 use super::{Expr, Mistake, Model, ModelError, Names, Operand, Solution};
+use crate::linalg::ASYMMETRY;
 use crate::linalg::{from_entries, from_raw_rows};
 use crate::program::{Block, Coefficients, Program};
 use crate::solver::{CheckedSolver, Settings, conflict};

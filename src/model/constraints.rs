@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::affine::{Affine, NONE, Owner, Term};
 use super::arithmetic::common_shape;
-use super::convex::ASYMMETRY;
 use super::{Concave, Convex, Expr, Layout, Mistake, Model, Operand, Shape};
 use crate::block;
+use crate::linalg::ASYMMETRY;
 use crate::linalg::svec;
 use crate::program::Cone;
 

@@ -10,9 +10,6 @@ use super::error::Fault;
 use super::{Expr, Mistake, Operand, Shape};
 use crate::linalg::{from_entries, is_semidefinite};
 
-/// How much Q[i, j] and Q[j, i] may differ, as a share of the entries around them.
-pub(super) const ASYMMETRY: f64 = 1e-9;
-
 /// An affine expression plus nonnegative multiples of norms and convex quadratics.
 ///
 /// It can be minimised, or stand on the small side of an inequality. Maximising it does not compile:
@@ -104,15 +101,10 @@ pub fn quad_form(x: impl Operand, q: impl Operand) -> Convex {
 
 /// The upper triangle of `q`, if it is symmetric and positive semidefinite.
 fn convex_weight(q: &CsMat<f64>) -> Result<CsMat<f64>, Mistake> {
-    let entries = crate::linalg::entries(q);
-    let at = |i, j| q.get(i, j).copied().unwrap_or(0.0);
-    let is_lopsided = |&(i, j, value): &(usize, usize, f64)| {
-        (value - at(j, i)).abs() > ASYMMETRY * (at(i, i) * at(j, j)).abs().sqrt()
-    };
-    if let Some((i, j, _)) = entries.clone().find(is_lopsided) {
+    if let Some((i, j)) = crate::linalg::asymmetry(q) {
         return Err(Mistake::NotSymmetric(i, j));
     }
-    let upper = from_entries(q.shape(), entries.filter(|(i, j, _)| i <= j));
+    let upper = from_entries(q.shape(), crate::linalg::entries(q).filter(|(i, j, _)| i <= j));
     is_semidefinite(&upper).then_some(upper).ok_or(Mistake::NotConvex("Q is not positive semidefinite"))
 }
 

@@ -34,7 +34,7 @@ mod expr;
 mod operand;
 mod solution;
 
-pub use affine::{ENTRY_LIMIT, TERM_LIMIT};
+pub(crate) use affine::{ENTRY_LIMIT, TERM_LIMIT};
 pub use compile::Solver;
 pub use constraints::Constraint;
 pub use convex::{Concave, Convex, norm_inf, norm1, norm2, quad_form, sum_squares};
@@ -261,10 +261,7 @@ impl Model {
 
     /// Solves to a thousandth of the tolerance where that can be had, for a method whose own check needs a finer point.
     pub(crate) fn solve_finely(&self, settings: &Settings) -> Result<Solution, ModelError> {
-        let fine = self.solve_with(&Settings {
-            tolerance: (1e-3 * settings.tolerance).max(1e-14),
-            ..settings.clone()
-        })?;
+        let fine = self.solve_with(&settings.finer(1e-3))?;
         match (fine.status(), fine.outcome().certificate) {
             (Status::Unverified(Reason::Inaccurate), Some(best)) if best.error() <= settings.tolerance => {
                 Ok(fine.accepted())

@@ -1,10 +1,10 @@
 //! Closing the loop around a planner.
 
 use super::{Mpc, MpcError, Plan, Planner, STEP_LIMIT, Signal};
+use crate::linalg::add_product;
 use crate::lqr::LqrError;
 use crate::program::Status;
 use crate::progress::Progress;
-use crate::sim::add_product;
 use crate::solver::Settings;
 
 /// The most numbers in the states and inputs of a run.

@@ -82,7 +82,7 @@ impl From<BasisError> for MpcError {
 
 impl MpcError {
     /// The signal at fault, if it is one.
-    pub fn signal(&self) -> Option<Signal> {
+    pub(crate) fn signal(&self) -> Option<Signal> {
         match *self {
             Self::Length { name, .. } | Self::Entry { name, .. } | Self::Crossed { lower: name, .. } => {
                 name.parse().ok()

@@ -2,8 +2,9 @@
 
 use faer::Mat;
 
+use crate::linalg::add_product;
 use crate::linalg::largest;
-use crate::sim::{Plant, add_product};
+use crate::sim::Plant;
 
 /// The share of its terms by which an equilibrium may be missed. It admits references typed to seven digits.
 const SLACK: f64 = 1e-6;

@@ -46,8 +46,8 @@ pub use signals::Signal;
 pub use structured::{Conflict, Controller, Step};
 
 /// The most states, and the most inputs.
-pub const SIZE_LIMIT: usize = 1_000;
+pub(crate) const SIZE_LIMIT: usize = 1_000;
 /// The most stages of a horizon.
-pub const HORIZON_LIMIT: usize = 10_000;
+pub(crate) const HORIZON_LIMIT: usize = 10_000;
 /// The most steps of a closed loop.
-pub const STEP_LIMIT: usize = 10_000_000;
+pub(crate) const STEP_LIMIT: usize = 10_000_000;

@@ -3,12 +3,13 @@
 
 use std::time::Instant;
 
-use faer::{ColRef, Mat};
+use faer::Mat;
 
 use super::{Mpc, MpcError, Plan, Planner, Run, Signal};
+use crate::linalg::add_product;
 use crate::linalg::small::{shifted, solve_semidefinite};
 use crate::lqr::{LqrError, Weights};
-use crate::sim::{Environment, Plant, add_product, stream, wrapped};
+use crate::sim::{Environment, Plant, stream, wrapped};
 use crate::solver::Settings;
 
 /// The share of a quantity by which it is nudged for a derivative.
@@ -61,9 +62,12 @@ impl<M: Environment> NonlinearMpc<M> {
     /// These entries of the state are angles, and are charged within ±π.
     pub fn with_angles(self, angles: Vec<usize>) -> Result<Self, MpcError> {
         LqrError::require(
-            angles.iter().all(|&angle| angle < self.model.sizes().0),
+            angles
+                .iter()
+                .enumerate()
+                .all(|(k, angle)| *angle < self.model.sizes().0 && !angles[..k].contains(angle)),
             "each angle",
-            "an entry of the state",
+            "an entry of the state, listed once",
         )?;
         Ok(Self { angles, ..self })
     }
@@ -157,9 +161,7 @@ impl<M: Environment> NonlinearMpc<M> {
         let ((n, m), weight) = (self.model.sizes(), self.weights.joined());
         let points =
             run.states.chunks(n).zip(run.inputs.chunks(m)).map(|(x, u)| [&self.wrap(x.to_vec()), u].concat());
-        points
-            .map(|point| ColRef::from_slice(&point).transpose() * (&weight * ColRef::from_slice(&point)))
-            .sum()
+        points.map(|point| crate::linalg::form(&weight, &point)).sum()
     }
 
     fn wrap(&self, mut state: Vec<f64>) -> Vec<f64> {

@@ -97,11 +97,6 @@ impl Planner {
         Ok(Self { mpc, settings: settings.clone(), controller, compiled: None })
     }
 
-    /// The problem as it stands for the next step.
-    pub fn problem(&self) -> &Mpc {
-        &self.mpc
-    }
-
     /// Plans from the measured state, and moves on by a step. It gives the seconds that the plan took as well.
     pub fn step(&mut self, state: &[f64]) -> Result<(Plan, f64), MpcError> {
         let (start, m) = (std::time::Instant::now(), self.mpc.sizes().1);

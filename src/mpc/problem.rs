@@ -208,12 +208,12 @@ impl Mpc {
     }
 
     /// The plants from now on.
-    pub fn plants(&self) -> &[Plant] {
+    pub(crate) fn plants(&self) -> &[Plant] {
         &self.plants[self.now..]
     }
 
     /// A signal's rows from now on, end to end, if it has been given.
-    pub fn given(&self, signal: Signal) -> Option<&[f64]> {
+    pub(crate) fn given(&self, signal: Signal) -> Option<&[f64]> {
         self.signals[signal].is_given.then(|| self.signals[signal].rest())
     }
 

@@ -220,9 +220,7 @@ impl MpcProgram {
     /// Compiles for a thousandth of the tolerance. An objective that is right to the tolerance would leave the inputs
     /// right only to its root.
     pub(super) fn compile_finely(&self, settings: &Settings) -> Result<Solver, MpcError> {
-        Ok(self
-            .model
-            .compile(&Settings { tolerance: (1e-3 * settings.tolerance).max(1e-14), ..settings.clone() })?)
+        Ok(self.model.compile(&settings.finer(1e-3))?)
     }
 
     /// Whether the problem's present step has the limits that this program has room for.

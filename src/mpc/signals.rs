@@ -62,7 +62,7 @@ impl Signal {
     }
 
     /// Whether it is a limit.
-    pub fn is_limit(self) -> bool {
+    pub(crate) fn is_limit(self) -> bool {
         self.idle().is_infinite()
     }
 

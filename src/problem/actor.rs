@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use indexmap::IndexMap;
-use rand::RngExt;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
+use super::points::{numbers_in, spelt};
 use super::{Input, Problem, learning};
 use crate::format::{InputError, Text};
 use crate::mpc::Plan;
-use crate::sim::{Policy, Rng, stream};
+use crate::sim::{Policy, Rng, draw, stream};
 
 /// What a policy is shown.
 #[derive(Clone, Copy, Debug)]
@@ -66,15 +66,6 @@ pub struct Actor {
     rng: Rng,
 }
 
-/// The numbers in a name, spelt in one way.
-fn numeric(name: &str) -> Option<String> {
-    Some(spelt(&name.split(',').map(|word| word.trim().parse().ok()).collect::<Option<Vec<f64>>>()?))
-}
-
-fn spelt(numbers: &[f64]) -> String {
-    numbers.iter().map(|number| (number + 0.0).to_string()).collect::<Vec<_>>().join(", ")
-}
-
 impl Actor {
     /// The policy in a JSON result.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, InputError> {
@@ -112,8 +103,10 @@ impl Actor {
             ),
             (_, Some(stages)) => {
                 let Names { states } = serde_json::from_str(text.as_str()).map_err(refuse)?;
-                let respelt =
-                    states.iter().enumerate().filter_map(|(place, name)| Some((numeric(name)?, place)));
+                let respelt = states
+                    .iter()
+                    .enumerate()
+                    .filter_map(|(place, name)| Some((spelt(&numbers_in(name)?), place)));
                 Rule::Table(respelt.chain(states.iter().cloned().zip(0..)).collect(), stages)
             }
             _ => {
@@ -147,18 +140,11 @@ impl Actor {
                 Action::Name(match choice.ok_or_else(|| format!("the policy has no state `{name}`"))? {
                     Choice::Sure(action) => action.clone(),
                     Choice::Random(shares) => {
-                        let mut left = self.rng.random::<f64>();
-                        let mut is_reached = |share: f64| {
-                            let is_reached = left >= 0.0;
-                            left -= share;
-                            is_reached
-                        };
-                        shares
+                        let possible = shares
                             .iter()
-                            .filter(|(_, share)| **share > 0.0)
-                            .take_while(|(_, share)| is_reached(**share))
-                            .last()
-                            .map(|(action, _)| action.clone())
+                            .map(|(action, &share)| (action, share))
+                            .filter(|&(_, share)| share > 0.0);
+                        draw(possible, 0.0, &mut self.rng).cloned()
                     }
                 })
             }
@@ -175,7 +161,7 @@ impl Actor {
                 policy.act(state, &mut self.rng, &mut input);
                 let named = actions
                     .iter()
-                    .find(|name| numeric(name) == Some(spelt(&input)))
+                    .find(|name| numbers_in(name).as_ref() == Some(&input))
                     .or(actions.get(input[0] as usize));
                 named.map_or(Action::Vector(input), |name| Action::Name(Some(name.clone())))
             }

@@ -3,15 +3,15 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use faer::Mat;
+use faer::{Mat, RowRef};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Reading;
 use crate::basis::Features;
-use crate::format::InputError;
 use crate::format::matrices::{self, Data};
-use crate::linalg::entries;
+use crate::format::{InputError, extension};
+use crate::linalg::to_dense;
 
 /// The most entries when a sparse matrix is needed as a dense one.
 const DENSE_LIMIT: usize = 100_000_000;
@@ -101,11 +101,14 @@ impl Datum {
         Ok(match self.data(reading, refuse)? {
             Data::Dense(matrix) => matrix.as_ref().to_owned(),
             Data::Sparse(sparse) if sparse.rows().saturating_mul(sparse.cols()) <= DENSE_LIMIT => {
-                let mut matrix = Mat::zeros(sparse.rows(), sparse.cols());
-                entries(&sparse).for_each(|(i, j, entry)| matrix[(i, j)] = entry);
-                matrix
+                to_dense(&sparse)
             }
-            _ => return Err(refuse(format!("it must be one matrix, of at most {DENSE_LIMIT} entries"))),
+            Data::Sparse(_) => {
+                return Err(refuse(format!("it has more than the limit of {DENSE_LIMIT} entries")));
+            }
+            Data::List(list) => {
+                return Err(refuse(format!("it is a list of {} matrices, but must be one", list.len())));
+            }
         })
     }
 
@@ -141,6 +144,22 @@ impl Datum {
                 Err(refuse(format!("it is {rows}×{columns}, but must be a vector of {length} entries")))
             }
         }
+    }
+
+    /// The list of matrices in its file, if that is an array with three axes.
+    pub fn unstacked(&self, reading: &mut Reading) -> Option<Self> {
+        let Self::Path(path) = self else { return None };
+        let is_array = ["npy", "npz"].contains(&extension(path).as_str());
+        let Data::List(list) =
+            is_array.then(|| matrices::read(&reading.path_of(path), &mut Vec::new()))?.ok()?
+        else {
+            return None;
+        };
+        reading.include(path);
+        let row = |row: RowRef<'_, f64>| Self::List(row.iter().copied().map(Self::Number).collect());
+        Some(Self::List(
+            list.iter().map(|matrix| Self::List(matrix.as_ref().row_iter().map(row).collect())).collect(),
+        ))
     }
 
     /// The matrices, if it is a list of them.

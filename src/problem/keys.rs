@@ -1,32 +1,15 @@
-//! The keys that the tables of control and of learning share: matrices, weights, and the kind of robust controller.
+//! The keys that the tables of control and of learning share: matrices, plants and weights.
 
 use std::fmt::Display;
 
 use faer::Mat;
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 use crate::format::InputError;
-use crate::lqr::{Bound, LqrError, SIZE_LIMIT, Structure, Weights};
+use crate::lqr::{LqrError, SIZE_LIMIT, Weights};
 use crate::problem::Reading;
 use crate::problem::datum::Datum;
 use crate::problem::document::Document;
 use crate::sim::{Plant, PlantError};
-
-#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum ControllerKey {
-    #[default]
-    Static,
-    Fir,
-}
-
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum BoundKey {
-    Tight,
-    Published,
-}
 
 /// One table of a document, as it is being read.
 pub(crate) struct Keys<'a> {
@@ -67,6 +50,11 @@ impl Keys<'_> {
                 Err(self.error(key, format!("it is {found}×{across}, but must be {rows}×{columns}")))
             }
         }
+    }
+
+    /// The key `gain`, for a plant of these sizes. By default it is 0.
+    pub fn gain(&mut self, datum: Option<&Datum>, (n, m): (usize, usize)) -> Result<Mat<f64>, InputError> {
+        self.matrix("gain", datum.unwrap_or(&Datum::Number(0.0)), (m, n))
     }
 
     /// Rows of this width, end to end. A number is every entry of one row. A flat list is one row, or if it
@@ -132,34 +120,5 @@ impl Keys<'_> {
                 _ => self.error("Q", error),
             },
         )
-    }
-
-    pub fn structure(
-        &self,
-        controller: ControllerKey,
-        length: Option<usize>,
-        bound: Option<BoundKey>,
-        gamma: Option<f64>,
-        sizes: (usize, usize),
-    ) -> Result<Structure, InputError> {
-        let (key, structure) = match (controller, bound, gamma) {
-            (ControllerKey::Fir, ..) => {
-                self.forbid(
-                    &[("bound", bound.is_some()), ("gamma", gamma.is_some())],
-                    "it is for the controller `static`",
-                )?;
-                let length =
-                    length.ok_or_else(|| self.error("controller", "give the `length` of the response"))?;
-                ("length", Structure::FiniteResponse(length))
-            }
-            _ if length.is_some() => return Err(self.error("length", "it is for the controller `fir`")),
-            (_, Some(BoundKey::Published), Some(_)) => {
-                return Err(self.error("gamma", "a fixed γ has its own bound, f/(1 − γ²); leave out `bound`"));
-            }
-            (_, _, Some(gamma)) => ("gamma", Structure::Static(Bound::Fixed(gamma))),
-            (_, Some(BoundKey::Published), _) => ("bound", Structure::Static(Bound::Published)),
-            _ => ("bound", Structure::Static(Bound::Tight)),
-        };
-        structure.validate(sizes).map(|()| structure).map_err(|error| self.error(key, error))
     }
 }

@@ -16,37 +16,40 @@ mod datum;
 mod document;
 mod field;
 mod figure;
+mod file;
 mod input;
 mod keys;
 mod learning;
 mod mdp;
 mod mpc;
+mod points;
 mod program;
 mod report;
 mod search;
 mod standard;
+mod world;
 
 pub use actor::{Action, Actor, Observation};
 pub use control::load_controller;
 pub use field::{Field, Sequence};
 pub use figure::{Figure, Series, Stroke};
+pub use file::schema;
 pub use input::{External, Input};
 pub use learning::load_policy;
 pub use report::{Report, Seconds};
 
+pub(crate) use control::{BoundKey, ControllerKey, FIRST_EPOCH};
 pub(crate) use datum::Datum;
-pub(crate) use keys::{BoundKey, ControllerKey, Keys};
-pub(crate) use learning::EnvironmentKey;
+pub(crate) use keys::Keys;
 pub(crate) use search::{Arena, SearchTable};
+pub(crate) use world::EnvironmentKey;
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
-use crate::format::export::{Export, Named};
+use crate::format::Named;
+use crate::format::export::Export;
 use crate::format::{InputError, Text, cbf, extension, mps, sdpa};
 use crate::mpc::Mpc;
 use crate::solver::Settings;
@@ -68,6 +71,11 @@ trait Kind: Send + Sync {
     /// The convex program behind it.
     fn program(&self) -> Result<Named, Box<dyn Error>>;
 
+    /// Whether its reports have something to draw.
+    fn has_plot(&self) -> bool {
+        true
+    }
+
     /// For a controller that plans at each step: how it does, and its number of inputs.
     fn planning(&self) -> Result<(actor::Planning, usize), Box<dyn Error>> {
         Err("the problem states no controller".into())
@@ -77,81 +85,6 @@ trait Kind: Send + Sync {
     fn mpc(&self) -> Option<&Mpc> {
         None
     }
-}
-
-/// A bellcone problem file. It has one table, which names the kind of problem.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct ProblemFile {
-    /// For editors: where this schema is.
-    #[serde(rename = "$schema")]
-    _schema: Option<String>,
-    mdp: Option<mdp::MdpTable>,
-    program: Option<program::ProgramTable>,
-    lqr: Option<control::LqrTable>,
-    robust_lqr: Option<control::RobustTable>,
-    adaptive_lqr: Option<control::AdaptiveTable>,
-    q_learning: Option<learning::LearningTable>,
-    policy_search: Option<SearchTable>,
-    mpc: Option<mpc::MpcTable>,
-    learning_mpc: Option<mpc::MpcTable>,
-    nonlinear_mpc: Option<mpc::NonlinearTable>,
-}
-
-const TABLES: [&str; 10] = [
-    "mdp",
-    "program",
-    "lqr",
-    "robust_lqr",
-    "adaptive_lqr",
-    "q_learning",
-    "policy_search",
-    "mpc",
-    "learning_mpc",
-    "nonlinear_mpc",
-];
-
-type Loaded = Result<Box<dyn Kind>, InputError>;
-type Loader<'a> = Box<dyn FnOnce(&Document, &mut Reading) -> Loaded + 'a>;
-
-fn loader<'a, T: 'a, K: Kind + 'static>(
-    table: Option<T>,
-    load: fn(T, &Document, &mut Reading) -> Result<K, InputError>,
-) -> Option<Loader<'a>> {
-    let table = table?;
-    Some(Box::new(move |document, reading| Ok(Box::new(load(table, document, reading)?))))
-}
-
-impl ProblemFile {
-    fn load(self, document: &Document, reading: &mut Reading) -> Loaded {
-        let loaders = [
-            loader(self.mdp, mdp::MdpTable::load),
-            loader(self.program, program::ProgramTable::load),
-            loader(self.lqr, control::LqrTable::load),
-            loader(self.robust_lqr, control::RobustTable::load),
-            loader(self.adaptive_lqr, control::AdaptiveTable::load),
-            self.q_learning.map(|table| {
-                Box::new(|document: &Document, reading: &mut Reading| table.load(document, reading)) as _
-            }),
-            loader(self.policy_search, SearchTable::load),
-            loader(self.mpc, mpc::MpcTable::load),
-            loader(self.learning_mpc, mpc::MpcTable::load_learning),
-            loader(self.nonlinear_mpc, mpc::NonlinearTable::load),
-        ];
-        let mut given = loaders.into_iter().flatten();
-        match (given.next(), given.next()) {
-            (Some(load), None) => load(document, reading),
-            _ => Err(document.whole_error(format!(
-                "a problem file needs exactly one of the tables {}",
-                TABLES.join(", ")
-            ))),
-        }
-    }
-}
-
-/// The JSON Schema of problem files.
-pub fn schema() -> serde_json::Value {
-    schemars::schema_for!(ProblemFile).to_value()
 }
 
 /// What reading a problem gathers on the way.
@@ -166,10 +99,15 @@ pub(crate) struct Reading {
 }
 
 impl Reading {
-    /// Notes a file that the problem file names, and gives its path from here.
+    /// The path from here of a file that the problem file names.
+    fn path_of(&self, path: &Path) -> PathBuf {
+        self.files[0].parent().unwrap_or(Path::new("")).join(path)
+    }
+
+    /// The same, for a file that is an input from now on.
     fn include(&mut self, path: &Path) -> PathBuf {
-        self.files.push(self.files[0].parent().unwrap_or(Path::new("")).join(path));
-        self.files[self.files.len() - 1].clone()
+        self.files.push(self.path_of(path));
+        self.path_of(path)
     }
 }
 
@@ -195,16 +133,7 @@ impl Problem {
     fn parse(path: &Path, mut reading: Reading) -> Result<Self, InputError> {
         let start = Instant::now();
         let kind: Box<dyn Kind> = match extension(path).as_str() {
-            "toml" | "json" => {
-                let document = Document::read(path)?;
-                let file = document.parse::<ProblemFile>().map_err(|error| {
-                    match error.cause.contains("`experiment`") {
-                        true => document.whole_error("this is an experiment; use `bellcone run`"),
-                        false => error,
-                    }
-                });
-                file?.load(&document, &mut reading)?
-            }
+            "toml" | "json" => file::load(&Document::read(path)?, &mut reading)?,
             "mps" | "qps" => Box::new(mps::read(&Text::read(path)?)?),
             "dat-s" => Box::new(sdpa::read(&Text::read(path)?)?),
             "cbf" => Box::new(cbf::read(&Text::read(path)?)?),
@@ -227,7 +156,7 @@ impl Problem {
     /// Whether a file is meant as a problem, even a faulty one, and is not data or some other tool's.
     pub fn is_in(path: &Path) -> bool {
         match extension(path).as_str() {
-            "toml" | "json" => !Document::read(path).is_ok_and(|document| document.lacks_all(&TABLES)),
+            "toml" | "json" => !Document::read(path).is_ok_and(|document| document.lacks_all(&file::TABLES)),
             end => ["mps", "qps", "dat-s", "cbf"].contains(&end),
         }
     }
@@ -249,6 +178,11 @@ impl Problem {
     /// The `kind` of its reports.
     pub fn kind(&self) -> &'static str {
         self.kind.name()
+    }
+
+    /// Whether its reports have something to [plot](Report::plot).
+    pub fn has_plot(&self) -> bool {
+        self.kind.has_plot()
     }
 
     /// The problem file, and then each data file that it names.

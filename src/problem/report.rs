@@ -48,7 +48,7 @@ pub struct Seconds {
 
 impl Report {
     /// A report that holds no answer.
-    pub fn empty(kind: &'static str, status: Status) -> Self {
+    pub(crate) fn empty(kind: &'static str, status: Status) -> Self {
         let (warnings, seconds, fields) = Default::default();
         Self {
             kind,
@@ -76,6 +76,10 @@ impl Report {
     pub(crate) fn add_column(&mut self, key: &'static str, field: Field) {
         self.fields.insert(self.columns, (key, field));
         self.columns += 1;
+    }
+
+    pub(crate) fn add_numbers(&mut self, numbers: impl IntoIterator<Item = (&'static str, f64)>) {
+        self.fields.extend(numbers.into_iter().map(|(key, number)| (key, Field::Number(number))));
     }
 
     /// Those of these fields that it has.

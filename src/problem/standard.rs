@@ -5,7 +5,7 @@ use std::error::Error;
 use indexmap::IndexSet;
 
 use super::{Field, Kind, Report};
-use crate::format::export::Named;
+use crate::format::Named;
 use crate::format::mps::{Mps, Origin};
 use crate::linalg::svec;
 use crate::program::{Cone, Program, Status};
@@ -14,6 +14,10 @@ use crate::solver::{Settings, conflict, solve};
 impl Kind for Mps {
     fn name(&self) -> &'static str {
         "program"
+    }
+
+    fn has_plot(&self) -> bool {
+        false
     }
 
     fn solve(&self, settings: &Settings) -> Result<Report, Box<dyn Error>> {
@@ -64,6 +68,10 @@ impl Kind for Mps {
 impl Kind for Program {
     fn name(&self) -> &'static str {
         "program"
+    }
+
+    fn has_plot(&self) -> bool {
+        false
     }
 
     fn solve(&self, settings: &Settings) -> Result<Report, Box<dyn Error>> {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use faer::Mat;
 
-use crate::linalg::{cholesky_in_place, dot, largest, relative, svec, symmetric_eigen};
+use crate::linalg::{cholesky_in_place, dot, largest, norm, relative, svec, symmetric_eigen};
 
 /// A closed convex cone.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,6 +26,11 @@ pub enum Cone {
 }
 
 impl Cone {
+    /// The cone with its number of rows, for [`Program::stacked`](super::Program::stacked). `count` is that of a polyhedral one.
+    pub fn with_rows(self, count: usize) -> (Self, usize) {
+        (self, if self.is_polyhedral() { count } else { self.size() })
+    }
+
     /// The number of rows that one copy of the cone takes.
     pub fn size(self) -> usize {
         match self {
@@ -152,10 +157,6 @@ impl fmt::Display for Cone {
             Self::Power(_) => "power",
         })
     }
-}
-
-fn norm(values: &[f64]) -> f64 {
-    dot(values, values).sqrt()
 }
 
 /// The least step at which `is_inside` holds, to 2%, by bisection on its logarithm.

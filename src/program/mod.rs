@@ -52,7 +52,7 @@ impl Sense {
     }
 
     /// The other direction.
-    pub fn opposite(self) -> Self {
+    pub(crate) fn opposite(self) -> Self {
         match self {
             Self::Minimize => Self::Maximize,
             Self::Maximize => Self::Minimize,

@@ -166,7 +166,7 @@ pub struct Outcome {
 
 impl Outcome {
     /// If `program` is infeasible, the names of the blocks that the proof involves, each once.
-    pub fn involved(&self, program: &Program) -> Vec<String> {
+    pub(crate) fn involved(&self, program: &Program) -> Vec<String> {
         let is_involved = |rows: &Range<usize>| {
             self.status == Status::Infeasible && self.ray[rows.clone()].iter().any(|&z| z != 0.0)
         };

@@ -5,10 +5,7 @@ use std::ops::Range;
 use sprs::CsMat;
 
 use super::{Block, Cone, Program, ProgramError};
-use crate::linalg::{entries, from_entries};
-
-/// How far P may be from symmetric, once its diagonal is scaled to ones.
-const ASYMMETRY: f64 = 1e-9;
+use crate::linalg::{asymmetry, entries, from_entries};
 
 /// A sparse matrix from compressed rows, or `by_columns` from compressed columns. Its indices need not be sorted, and
 /// repeated entries add up.
@@ -41,13 +38,9 @@ pub fn compressed<I: Copy + TryInto<usize>>(
 
 /// The upper triangle of P, which is given whole or as that triangle alone.
 pub fn upper_triangle(p: &CsMat<f64>) -> Result<CsMat<f64>, ProgramError> {
-    let at = |i, j| p.get(i, j).copied().unwrap_or(0.0);
-    let differs = |&(i, j, entry): &(usize, usize, f64)| {
-        (entry - at(j, i)).abs() > ASYMMETRY * (at(i, i) * at(j, j)).abs().sqrt()
-    };
     let is_whole = entries(p).any(|(i, j, entry)| i > j && entry != 0.0);
-    match entries(p).filter(|_| is_whole && p.rows() == p.cols()).find(differs) {
-        Some((i, j, _)) => Err(ProgramError::Arrays(format!(
+    match (is_whole && p.rows() == p.cols()).then(|| asymmetry(p)).flatten() {
+        Some((i, j)) => Err(ProgramError::Arrays(format!(
             "P is not symmetric at ({i}, {j}); give it whole, or its upper triangle"
         ))),
         None => Ok(from_entries(p.shape(), entries(p).filter(|&(i, j, _)| i <= j))),

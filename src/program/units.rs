@@ -133,7 +133,7 @@ impl Units {
 
     /// Units in which the primal and the dual side of the point (x, z) are equally large, entry by entry.
     /// A solver's norms then neglect neither.
-    pub fn balanced_at(&self, program: &Program, x: &[f64], z: &[f64]) -> Self {
+    pub(crate) fn balanced_at(&self, program: &Program, x: &[f64], z: &[f64]) -> Self {
         let objective = self.objective.max(program.varying_cost(x).abs());
         let raised = self.variable.iter().zip(x).map(|(unit, x)| unit.max(x.abs()));
         let Self { mut variable, mut slack, .. } = Self::from_variables(program, raised.collect(), objective);

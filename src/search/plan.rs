@@ -44,7 +44,7 @@ impl Method {
     }
 
     /// Whether each direction is tried with both signs.
-    pub fn is_paired(self) -> bool {
+    pub(crate) fn is_paired(self) -> bool {
         !matches!(self, Self::Reinforce | Self::PolicyGradient)
     }
 }

@@ -3,7 +3,7 @@
 use faer::Mat;
 
 use super::{Environment, Outcome, Rng, add_noise};
-use crate::linalg::add_scaled;
+use crate::linalg::add_product;
 use crate::linalg::small::exponential;
 
 /// The matrices A and B of a plant in discrete time.
@@ -73,12 +73,6 @@ impl Plant {
     pub(crate) fn joined(&self) -> Mat<f64> {
         faer::concat![[self.a, self.b]]
     }
-}
-
-/// y ← y + scale·Mx.
-#[inline]
-pub(crate) fn add_product(y: &mut [f64], scale: f64, matrix: &Mat<f64>, x: &[f64]) {
-    x.iter().enumerate().for_each(|(j, x)| add_scaled(y, scale * x, matrix.col_as_slice(j)));
 }
 
 /// A plant under Gaussian noise.

@@ -19,13 +19,15 @@ mod wrappers;
 
 pub use classic::{Baird, CartPole, MountainCar, Pendulum};
 pub use linear::{LinearSystem, Plant, PlantError};
-pub use policies::{AnyOf, Exploring, Idle, InTurn, Nearest};
-pub use sampling::{evenly, go_on, rollouts, scattered, trajectories};
+pub use policies::{AnyOf, Exploring, Idle};
+pub(crate) use sampling::go_on;
+pub use sampling::{evenly, rollouts, scattered, trajectories};
 pub use transitions::{Outcome, Step, Transitions};
-pub use wrappers::{Held, OneHot, TimeLimit};
+pub(crate) use wrappers::OneHot;
+pub use wrappers::{Held, TimeLimit};
 
 pub(crate) use classic::wrapped;
-pub(crate) use linear::add_product;
+pub(crate) use policies::{InTurn, Lookup, Nearest};
 
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
@@ -62,6 +64,17 @@ pub trait Policy {
 
     /// Writes the input for a state.
     fn act(&mut self, state: &[f64], rng: &mut Rng, input: &mut [f64]);
+}
+
+/// One of these outcomes, by its chance. There is none with the chance `missing`; any rounding goes to the last.
+pub(crate) fn draw<T>(outcomes: impl Iterator<Item = (T, f64)>, missing: f64, rng: &mut Rng) -> Option<T> {
+    let mut left = rng.random::<f64>() - missing;
+    let passed = outcomes.take_while(|(_, chance)| {
+        let is_reached = left >= 0.0;
+        left -= chance;
+        is_reached
+    });
+    passed.last().map(|(outcome, _)| outcome)
 }
 
 /// Writes Gaussian numbers of this deviation. Without any, it draws nothing.

@@ -113,3 +113,12 @@ impl<P: Policy + ?Sized> Policy for Box<P> {
         (**self).act(state, rng, input);
     }
 }
+
+/// The action of each finite state.
+pub(crate) struct Lookup(pub Vec<u32>);
+
+impl Policy for Lookup {
+    fn act(&mut self, state: &[f64], _rng: &mut Rng, input: &mut [f64]) {
+        input.fill(self.0.get(state[0] as usize).map_or(0.0, |&action| f64::from(action)));
+    }
+}

@@ -66,7 +66,7 @@ impl Transitions {
     }
 
     /// Makes room for this many more steps, so that a long log is not copied as it grows.
-    pub fn reserve(&mut self, steps: usize) {
+    pub(crate) fn reserve(&mut self, steps: usize) {
         self.x.reserve_exact(steps * self.sizes.0);
         self.u.reserve_exact(steps * self.sizes.1);
         self.next_x.reserve_exact(steps * self.sizes.0);
@@ -101,7 +101,7 @@ impl Transitions {
     }
 
     /// Its first steps.
-    pub fn first(&self, steps: usize) -> Self {
+    pub(crate) fn first(&self, steps: usize) -> Self {
         let mut log = Self {
             state_names: self.state_names.clone(),
             action_names: self.action_names.clone(),

@@ -119,7 +119,8 @@ impl Comparison {
         match (stored, found, number(stored).zip(number(found))) {
             (_, _, Some((one, other)))
                 if one == other
-                    || (one - other).abs() <= absolute + share * one.abs().min(other.abs())
+                    || (one - other).is_finite()
+                        && (one - other).abs() <= absolute + share * one.abs().min(other.abs())
                     || one.is_nan() && other.is_nan() => {}
             (Value::Array(stored), Value::Array(found), _)
                 if stored.len() == found.len() && !stored.iter().any(Value::is_str) =>

@@ -55,7 +55,7 @@ impl Snapshot {
 
     /// Solves a problem, and records what is unique in its answer.
     pub fn of_problem(problem: &Problem, settings: &Settings) -> Result<Self, InputError> {
-        let tight = Settings { tolerance: (TIGHTENING * settings.tolerance).max(1e-14), ..settings.clone() };
+        let tight = settings.finer(TIGHTENING);
         let mut report = problem.solve(&tight)?;
         if matches!(&report.status, Status::Unverified(reason) if !matches!(reason, Reason::Stopped(_))) {
             report = problem.solve(settings)?;

@@ -47,7 +47,7 @@ impl CheckedSolver {
     }
 
     /// The settings of its solves.
-    pub fn settings(&self) -> &Settings {
+    pub(crate) fn settings(&self) -> &Settings {
         &self.settings
     }
 

@@ -136,6 +136,9 @@ pub enum SolveError {
         /// The first block that needs it.
         constraint: String,
     },
+    /// OSQP was asked to run something that solves semidefinite programs.
+    #[error("{0} solves semidefinite programs, which osqp cannot; use `auto` or `clarabel`")]
+    NotQuadratic(String),
     /// The solver's factorisation would not fit in memory.
     #[error(
         "{solver} would need about {gigabytes:.0} GB for this program, which is above the limit of {GIGABYTE_LIMIT} GB or cannot be had"

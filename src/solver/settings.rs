@@ -6,6 +6,9 @@ use super::SolveError;
 use crate::program::{Reason, Status};
 use crate::progress::Monitor;
 
+/// Rounding alone would exceed a finer tolerance.
+const FINEST: f64 = 1e-14;
+
 /// Which solver to use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Choice {
@@ -58,6 +61,11 @@ impl Settings {
         Self { solver, tolerance: 1e-6, monitor: Monitor::default() }
     }
 
+    /// The same, with this share of the tolerance.
+    pub(crate) fn finer(&self, share: f64) -> Self {
+        Self { tolerance: (share * self.tolerance).max(FINEST), ..self.clone() }
+    }
+
     /// `Optimal` if a check has passed, and otherwise why not.
     pub(crate) fn verdict(&self, has_passed: bool) -> Status {
         match has_passed {
@@ -66,9 +74,15 @@ impl Settings {
         }
     }
 
+    /// The status of a method that has no check.
+    pub(crate) fn ending(&self, is_sound: bool) -> Status {
+        let own = if is_sound { Status::Finished } else { Status::Diverged };
+        self.monitor.stopped().map_or(own, |stop| Status::Unverified(stop.into()))
+    }
+
     /// Refuses a tolerance that is meaningless, or that rounding alone would exceed.
     pub fn validate(&self) -> Result<(), SolveError> {
-        let in_range = (1e-14..=0.1).contains(&self.tolerance);
+        let in_range = (FINEST..=0.1).contains(&self.tolerance);
         in_range.then_some(()).ok_or(SolveError::Tolerance(self.tolerance))
     }
 }

@@ -2,7 +2,7 @@
 
 use bellcone::basis::{Basis, Bins, Features, Grid, Hats, Polynomial, Radial};
 use bellcone::faer::Mat;
-use bellcone::mdp::{Approximation, Discounted};
+use bellcone::mdp::Approximation;
 use bellcone::{Settings, Status};
 use proptest::prelude::*;
 
@@ -38,13 +38,13 @@ proptest! {
     #[test]
     fn approximations_bound_the_optimum_and_a_full_basis_attains_it(seed: u64, states in 4usize..40, degree in 0usize..4) {
         let (mdp, settings) = (ragged(states, seed), Settings::default());
-        let (problem, states) = (Discounted::new(&mdp, 0.9).unwrap(), mdp.states().count());
+        let (problem, states) = (crate::discounted::discounted(&mdp, 0.9), mdp.states().count());
         let exact = signed(&mdp, problem.solve(&settings).unwrap().value);
         let slack = 1e-9 * exact.iter().fold(0.0_f64, |size, value| size.max(value.abs()));
         let points = Mat::from_fn(states, 1, |state, _| state as f64);
         let few = Polynomial::new(vec![0.0], vec![states as f64], degree).unwrap().features(points.as_ref()).unwrap();
         for approximation in [Approximation::Value, Approximation::SampledValue { samples: 2 * states, seed }, Approximation::Occupancy] {
-            let found = problem.approximate(&few, approximation, &settings).unwrap();
+            let found = problem.discounted().unwrap().approximate(&few, approximation, &settings).unwrap();
             if found.outcome.status == Status::Unbounded && matches!(approximation, Approximation::SampledValue { .. }) {
                 prop_assert!(states < 12, "{} draws should bound 4 weights", 2 * states);
                 continue;
@@ -56,7 +56,7 @@ proptest! {
             prop_assert!(signed(&mdp, found.value).iter().zip(&exact).all(|(bound, exact)| side * (bound - exact) <= slack));
         }
         for approximation in [Approximation::Value, Approximation::Occupancy] {
-            let full = problem.approximate(&Features::tabular(states), approximation, &settings).unwrap();
+            let full = problem.discounted().unwrap().approximate(&Features::tabular(states), approximation, &settings).unwrap();
             assert_all_close(&signed(&mdp, full.value), &exact, 1e-6);
         }
     }

@@ -2,7 +2,7 @@
 
 use bellcone::Settings;
 use bellcone::linalg::from_entries;
-use bellcone::mdp::{Discounted, Mdp, PairArrays, Solution};
+use bellcone::mdp::{Criterion, DynamicProgram, Mdp, PairArrays, Solution};
 use bellcone::program::{Certificate, Sense};
 use proptest::prelude::*;
 
@@ -27,8 +27,12 @@ fn value_iteration(mdp: &Mdp, discount: f64) -> Vec<f64> {
     j.into_iter().map(|cost| mdp.sense().sign() * cost).collect()
 }
 
+pub fn discounted(mdp: &Mdp, discount: f64) -> DynamicProgram<'_> {
+    DynamicProgram::new(mdp, Criterion::Discounted(discount)).unwrap()
+}
+
 fn solve(mdp: &Mdp, discount: f64) -> Solution {
-    let solution = Discounted::new(mdp, discount).unwrap().solve(&Settings::default()).unwrap();
+    let solution = discounted(mdp, discount).solve(&Settings::default()).unwrap();
     assert_eq!(
         (solution.status.name(), solution.solver),
         ("optimal", "policy-iteration"),
@@ -45,7 +49,7 @@ proptest! {
     #[test]
     fn every_road_reaches_the_same_optimum(seed: u64, states in 1usize..25, discount in prop::sample::select(vec![0.0, 0.5, 0.9, 0.99])) {
         let mdp = ragged(states, seed);
-        let (problem, exact) = (Discounted::new(&mdp, discount).unwrap(), value_iteration(&mdp, discount));
+        let (problem, exact) = (discounted(&mdp, discount), value_iteration(&mdp, discount));
         let solution = solve(&mdp, discount);
         assert_all_close(&solution.value, &exact, 1e-10);
         for &choice in NAMED_SOLVERS {
@@ -54,13 +58,16 @@ proptest! {
             assert_all_close(&literal.value, &exact, 1e-6);
         }
 
-        let (manne, dual, qp) = (problem.manne_lp(), problem.occupancy_lp(), problem.bellman_qp(1.0));
+        let only = problem.discounted().unwrap();
+        let (manne, dual, qp) = (problem.manne_lp().unwrap(), problem.occupancy_lp().unwrap(), only.bellman_qp(1.0));
         let size = exact.iter().fold(0.0_f64, |size, value| size.max(value.abs()));
-        for model in [&manne.model, &dual.model, &problem.q_lp().model, &qp.model] {
+        for model in [&manne.model, &dual.model, &only.q_lp().model, &qp.model] {
             prop_assert!((model.solve().unwrap().objective() - solution.objective).abs() <= 1e-6 * size);
         }
-        let visits = problem.occupancy(&solution, &Settings::default()).visits;
+        let visits = problem.occupancy(&solution, &Settings::default()).unwrap().visits;
         assert_all_close(&flat(&dual.model.solve().unwrap().value(&dual.occupancy).unwrap()), &visits, 1e-3);
+        let (flows, sign) = (flat(&dual.model.solve().unwrap().dual(dual.flow).unwrap()), mdp.sense().sign());
+        assert_all_close(&flows, &exact.iter().map(|value| sign * value).collect::<Vec<_>>(), 1e-3);
         assert_all_close(&flat(&manne.model.solve().unwrap().dual(manne.bellman).unwrap()), &visits, 1e-3);
     }
 
@@ -77,10 +84,10 @@ proptest! {
 #[test]
 fn the_bellman_qp_gives_the_q_function() {
     let mdp = garnet(6, 0);
-    let (problem, exact) = (Discounted::new(&mdp, 0.9).unwrap(), value_iteration(&mdp, 0.9));
+    let (problem, exact) = (discounted(&mdp, 0.9), value_iteration(&mdp, 0.9));
     let want: Vec<f64> = (0..48).map(|pair| q(&mdp, 0.9, &exact, pair)).collect();
-    assert_all_close(&problem.q_values(&solve(&mdp, 0.9).value), &want, 1e-10);
-    let qp = problem.bellman_qp(10.0);
+    assert_all_close(&problem.q_values(&solve(&mdp, 0.9)).unwrap(), &want, 1e-10);
+    let qp = problem.discounted().unwrap().bellman_qp(10.0);
     assert_all_close(&flat(&qp.model.solve().unwrap().value(&qp.q).unwrap()), &want, 1e-3);
 }
 
@@ -120,8 +127,8 @@ fn discounts_near_one_leave_a_small_bellman_residual() {
 #[test]
 fn occupancies_balance_and_price_the_objective() {
     for mdp in structures().into_iter().chain([ragged(4000, 5)]) {
-        let (problem, solution) = (Discounted::new(&mdp, 0.995).unwrap(), solve(&mdp, 0.995));
-        let occupancy = problem.occupancy(&solution, &Settings::default());
+        let (problem, solution) = (discounted(&mdp, 0.995), solve(&mdp, 0.995));
+        let occupancy = problem.occupancy(&solution, &Settings::default()).unwrap();
         assert!(occupancy.relative_error < 1e-6);
         let cost: f64 = occupancy.visits.iter().zip(mdp.costs()).map(|(visits, cost)| visits * cost).sum();
         assert_all_close(&[mdp.sense().sign() * cost], &[solution.objective], 1e-5);
@@ -147,7 +154,7 @@ fn results_do_not_depend_on_the_thread_count() {
 fn a_tolerance_below_rounding_is_unverified() {
     let mdp = queue(50);
     let settings = Settings { tolerance: 1e-14, ..Settings::default() };
-    assert_eq!(Discounted::new(&mdp, 0.9999).unwrap().solve(&settings).unwrap().status.name(), "unverified");
+    assert_eq!(discounted(&mdp, 0.9999).solve(&settings).unwrap().status.name(), "unverified");
 }
 
 #[test]

@@ -3,7 +3,8 @@
 use std::f64::consts::E;
 use std::path::Path;
 
-use bellcone::format::export::{Export, Named};
+use bellcone::format::Named;
+use bellcone::format::export::Export;
 use bellcone::format::{Text, cbf, matrices, matrix_market};
 use bellcone::model::sum_squares;
 use bellcone::{Model, Settings};

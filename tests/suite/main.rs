@@ -27,6 +27,7 @@ mod predictive;
 mod predictive_files;
 mod problems;
 mod processes;
+mod real_files;
 mod regulator;
 mod robust;
 mod schur;

@@ -147,8 +147,8 @@ fn lstd_is_td_with_the_matrix_gain() {
             &ridged,
             1e-6,
         );
-        assert_all_close(&theta(problem.lstd(lambda, 1.0).unwrap()), &ridged, 1e-6);
-        assert_all_close(&theta(problem.lstd(lambda, 0.0).unwrap()), &plain, 1e-6);
+        assert_all_close(&theta(problem.lstd(lambda, 1.0, &Settings::default()).unwrap()), &ridged, 1e-6);
+        assert_all_close(&theta(problem.lstd(lambda, 0.0, &Settings::default()).unwrap()), &plain, 1e-6);
         let ordinary = Temporal { gain: GainKind::Scalar, ..method };
         assert_all_close(
             &theta(problem.temporal_difference(ordinary, &Plan::default(), &Settings::default()).unwrap()),

@@ -180,3 +180,12 @@ fn learners_of_two_families_share_an_environment() {
         "{trials}"
     );
 }
+
+#[test]
+fn a_solver_that_cannot_take_a_method_is_refused_before_any_trial() {
+    let scratch = Scratch::new();
+    let refusal =
+        sweep("problems/experiments/laplacian-robust.toml", &scratch.path("out"), &["--solver", "osqp"]);
+    assert_eq!(refusal.code, 2);
+    assert!(!scratch.path("out").exists());
+}

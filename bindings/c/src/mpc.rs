@@ -24,6 +24,7 @@ pub struct BellconeConflict {
 }
 
 /// Sets up the controller of a JSON problem with the one key "mpc". Gives null if it is refused.
+/// Its steps use the `tolerance` of the settings alone.
 ///
 /// # Safety
 /// `problem` is a C string, and `settings` is valid or null.

@@ -66,7 +66,7 @@ impl BellconeCone {
             Exponential => Cone::Exponential,
             Power => Cone::Power(self.alpha),
         };
-        Ok((cone, if cone.is_polyhedral() { self.size } else { cone.size() }))
+        Ok(cone.with_rows(self.size))
     }
 }
 

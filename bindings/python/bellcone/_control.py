@@ -9,7 +9,7 @@ from . import _native
 from ._arrays import Floats, floats
 from ._document import Document
 from ._result import Result, SolveError
-from ._solve import solve
+from ._solve import solve_table
 
 DEFAULTS = _native.Options()
 
@@ -61,9 +61,7 @@ def robust_lqr(
     >>> robust_lqr(1.1, 1, 1, 1, 0.05, 0.05).status
     'optimal'
     """
-    options = {name: keys.pop(name) for name in ["solver", "threads", "tolerance", "time_limit"] if name in keys}
-    table = {"A": A, "B": B, "Q": Q, "R": R, "error_A": error_A, "error_B": error_B, **keys}
-    return solve({"robust_lqr": table}, **options)
+    return solve_table("robust_lqr", {"A": A, "B": B, "Q": Q, "R": R, "error_A": error_A, "error_B": error_B, **keys})
 
 
 class Mpc(_native.Mpc):
@@ -78,6 +76,8 @@ class Mpc(_native.Mpc):
     def __new__(
         cls, A: ArrayLike, B: ArrayLike, Q: ArrayLike, R: ArrayLike, horizon: int, tolerance: float = 1e-6, **keys: Any
     ) -> "Mpc":
+        if stray := keys.keys() & {"steps", "disturbances"}:
+            raise _native.InputError(f"`{min(stray)}` is for the closed loop of `solve`; a controller is stepped by you")
         table = {"A": A, "B": B, "Q": Q, "R": R, "horizon": horizon, "initial_state": 0, **keys}
         return super().__new__(cls, Document.of({"mpc": table}).input(), _native.Options(tolerance=tolerance))
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from . import _native
 from ._arrays import floats, is_sparse, sparse, vector
 from ._result import Result
-from ._solve import solve
+from ._solve import solve_table
 
 
 class Mdp:
@@ -92,5 +92,4 @@ class Mdp:
 
     def solve(self, discount: float | None = None, **keys: Any) -> Result:
         """Further keys are those of `[mdp]`, and the options of `solve`."""
-        options = {name: keys.pop(name) for name in ["solver", "threads", "tolerance", "time_limit"] if name in keys}
-        return solve({"mdp": {"transitions": self, "discount": discount, **keys}}, **options)
+        return solve_table("mdp", {"transitions": self, "discount": discount, **keys})

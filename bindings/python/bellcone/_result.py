@@ -4,7 +4,6 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,28 +13,25 @@ from ._arrays import vector
 
 FORMAT = 1
 # These keys hold names, or lists that need not be of one length.
-LISTS = {"policy", "actions", "warnings", "conflict", "stage_policies", "optimal_actions", "reason"}
+LISTS = {"policy", "actions", "warnings", "conflict", "stage_policies", "reason"}
 
 
 class SolveError(ArithmeticError):
     """A call that can only return an answer has none: the problem is infeasible, or nothing passed the check."""
 
 
-def is_numeric(value: Any) -> bool:
-    if isinstance(value, list):
-        return all(map(is_numeric, value))
-    return value is None or value in ("inf", "-inf") or isinstance(value, int | float)
-
-
 def decoded(value: Any) -> Any:
-    """A JSON value with its numbers as floats and arrays."""
+    """A value with its numbers as floats, and with each list of numbers or of equal arrays as one array."""
     if isinstance(value, dict):
         return {key: decoded(item) for key, item in value.items()}
+    if isinstance(value, str):
+        return float(value) if value in ("inf", "-inf") else value
     if not isinstance(value, list):
-        return np.nan if value is None else float(value) if value in ("inf", "-inf") else value
-    if is_numeric(value) and len({len(item) if isinstance(item, list) else None for item in value}) <= 1:
-        return np.array(value, dtype=object).astype(np.float64)
-    return [decoded(item) for item in value]
+        return np.nan if value is None else value
+    items = [item if type(item) is float else decoded(item) for item in value]
+    is_numeric = all(isinstance(item, float | int | np.ndarray) for item in items)
+    is_even = len({getattr(item, "shape", ()) for item in items}) <= 1
+    return np.array(items, dtype=np.float64) if is_numeric and is_even else items
 
 
 class Result(Mapping[str, Any]):
@@ -55,8 +51,8 @@ class Result(Mapping[str, Any]):
     def __getitem__(self, key: str) -> Any:
         if key not in self._values:
             value = self._fields[key]
-            is_text = key in LISTS or key == "states" and all(isinstance(state, str) for state in value)
-            self._values[key] = decoded(value) if isinstance(self._source, str) and not is_text else value
+            is_text = key in LISTS or key == "states" and all(isinstance(state, str) for state in value[:1])
+            self._values[key] = value if is_text else decoded(value)
         return self._values[key]
 
     def __iter__(self) -> Iterator[str]:
@@ -121,10 +117,11 @@ class Result(Mapping[str, Any]):
 
 def load(path: str | os.PathLike[str]) -> Result:
     """Reads a JSON result."""
+    text = _native.Report.read(path)
     try:
-        result = Result(Path(path).read_text(encoding="utf-8-sig"))
+        result = Result(text)
         version = result["format"]
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError) as error:
         raise _native.InputError(f"{os.fspath(path)}: this is no JSON result: {error}") from error
     if version != FORMAT:
         raise _native.InputError(f"{os.fspath(path)}: the result has format {version}, which needs a later release")

@@ -1,5 +1,7 @@
 """Solving any problem."""
 
+from typing import Any
+
 from . import _native
 from ._document import Document, Problem
 from ._result import Result
@@ -24,3 +26,9 @@ def solve(
     """
     options = _native.Options(solver, tolerance, threads, time_limit)
     return Result(_native.solve(Document.of(problem).input(), options))
+
+
+def solve_table(kind: str, keys: dict[str, Any]) -> Result:
+    """Solves the table of these keys, among which the options of `solve` may stand."""
+    options = {name: keys.pop(name) for name in ["solver", "threads", "tolerance", "time_limit"] if name in keys}
+    return solve({kind: keys}, **options)

@@ -40,7 +40,7 @@ fn cone(kind: &str, size: usize, alpha: f64) -> PyResult<(Cone, usize)> {
         "power" => Cone::Power(alpha),
         _ => return Err(refused(format!("there is no cone `{kind}`"))),
     };
-    Ok((cone, if cone.is_polyhedral() { size } else { cone.size() }))
+    Ok(cone.with_rows(size))
 }
 
 #[pymethods]

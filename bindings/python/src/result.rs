@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use bellcone::format::Destination;
+use bellcone::format::{Destination, Text};
 use bellcone::mdp::Labels;
 use bellcone::problem::{self, Action, Field, Observation};
 use numpy::PyArray1;
@@ -72,6 +72,11 @@ impl Report {
 
     fn svg(&self) -> PyResult<String> {
         bellcone::plot::svg(&self.0.plot()).map_err(refused)
+    }
+
+    #[staticmethod]
+    fn read(path: PathBuf) -> PyResult<String> {
+        Ok(Text::read(&path).map_err(refused)?.as_str().to_owned())
     }
 
     /// Replaces a file in one step.

@@ -30,8 +30,8 @@ impl Sweep {
         let monitor = options.monitor();
         let (input, environment) = input.under(py, &monitor)?;
         let loaded = options.run(py, monitor.clone(), move |_| Experiment::load(&input).map_err(refused));
-        let mut experiment = environment.iter().try_for_each(|shared| shared.require_sound()).and(loaded)?;
-        experiment.note_settings(&options.settings);
+        let experiment = environment.iter().try_for_each(|shared| shared.require_sound()).and(loaded)?;
+        let experiment = experiment.under(&options.settings).map_err(refused)?;
         Ok(Self {
             sweep: Arc::new(experiment::Sweep::open(experiment, &folder).map_err(refused)?),
             options,

@@ -41,9 +41,10 @@ def test_any_form_of_a_matrix_is_the_same(form, states):
 @pytest.mark.parametrize("name", sorted(path.name for path in PROBLEMS.glob("*.toml")))
 def test_a_result_survives_saving_and_pickling(name, tmp_path):
     result = bellcone.solve(PROBLEMS / name)
-    result.save(tmp_path / "result.json")
-    for copy in [bellcone.load(tmp_path / "result.json"), pickle.loads(pickle.dumps(result))]:
+    result.save(tmp_path / "result.json.gz")
+    for copy in [bellcone.load(tmp_path / "result.json.gz"), pickle.loads(pickle.dumps(result))]:
         assert copy == result
+        assert list(map(type, copy.values())) == list(map(type, result.values()))
         np.testing.assert_equal(
             {k: v for k, v in copy.items() if k != "problem"}, {k: v for k, v in result.items() if k != "problem"}
         )
@@ -132,3 +133,21 @@ def test_snapshots_are_those_of_the_command(tmp_path, monkeypatch):
     assert "1.618034" in file.read_text()
     with pytest.raises(AssertionError, match="gain"):
         assert_snapshot({"lqr": problem["lqr"] | {"R": 1.001}}, file)
+
+
+def test_an_archive_takes_the_names_of_a_table():
+    rng = np.random.default_rng(0)
+    x, u = rng.normal(size=(50, 1)), rng.normal(size=(50, 1))
+    data = {"x": x, "u": u, "x_next": 0.5 * x + u, "note": x}
+    result = bellcone.solve({"lqr": {"data": data, "Q": 1, "R": 1}})
+    np.testing.assert_allclose(result.gain, bellcone.dlqr(0.5, 1, 1, 1)[0])
+    assert result.warnings == ["array `note` of the data is not used"]
+
+
+def test_a_stack_of_matrices_is_a_plant_that_varies(tmp_path):
+    stack = np.array([[[2.0]], [[0.5]], [[1.0]]])
+    np.save(tmp_path / "a.npy", stack)
+    table = {"B": 1, "Q": 1, "R": 1, "horizon": 2, "initial_state": 1, "terminal": 0}
+    # The last input is idle, so the first costs u² + (2 + u)² beside x² = 1.
+    for a in [tmp_path / "a.npy", stack]:
+        assert bellcone.solve({"mpc": {"A": a, **table}}).objective == pytest.approx(3)

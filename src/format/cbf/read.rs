@@ -1,6 +1,6 @@
 //! Reading CBF. The variables are the scalar ones, and then the upper triangle of each matrix variable by columns.
 
-use crate::format::sdpa::ROW_LIMIT;
+use crate::format::ROW_LIMIT;
 use crate::format::words::{Words, finite};
 use crate::format::{InputError, Text};
 use crate::linalg::{from_entries, svec};

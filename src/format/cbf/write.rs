@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::format::export::{matrix_entries, slack_entries};
+use crate::format::named::{matrix_entries, slack_entries};
 use crate::linalg::{entries, from_entries, square_root};
 use crate::program::{Block, Cone, Program, Sense};
 

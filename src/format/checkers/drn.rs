@@ -15,21 +15,28 @@ struct Header {
     has_type: bool,
     states: Option<usize>,
     choices: Option<usize>,
+    /// The place of a reward model without a name, if the rewards show that there is one.
+    unnamed: usize,
 }
 
 /// Reads a model. A reward model without a name is called by its place, from 0.
 pub fn read(text: Text) -> Result<Labelled, InputError> {
     let mut model = Labelled::new(Text::new(text.path(), String::new()));
-    let lines = text.lines().map(|(offset, line)| (offset, line.trim()));
+    let lines = text.lines().map(|(offset, padded)| (offset, padded, padded.trim()));
     let (mut header, mut section) = (Header::default(), String::new());
-    for (offset, line) in lines.filter(|(_, line)| !line.starts_with("//")) {
+    for (offset, padded, line) in lines.filter(|(.., line)| !line.starts_with("//")) {
         let read = match line.strip_prefix('@').map(|line| line.split_once(':').unwrap_or((line, ""))) {
             Some((name, content)) => {
                 section = name.trim().to_lowercase();
                 declare(&section, content.trim(), &mut header, &mut model)
             }
-            None if section == "model" => add(line, offset, header.states.unwrap_or(STATE_LIMIT), &mut model),
-            None => declare(&section, line, &mut header, &mut model),
+            None if section == "model" => add(line, offset, &header, &mut model),
+            None => declare(
+                &section,
+                if section == "reward_models" { padded } else { line },
+                &mut header,
+                &mut model,
+            ),
         };
         read.map_err(|cause| text.error_at(offset, cause))?;
     }
@@ -53,6 +60,8 @@ fn declare(section: &str, content: &str, header: &mut Header, model: &mut Labell
         "value_type" => {}
         "parameters" | "placeholders" => return refuse("a parametric"),
         "reward_models" => {
+            // Storm writes a space after each name, and so after an empty one.
+            header.unnamed = content.split(' ').take_while(|name| !name.is_empty()).count();
             model.rewards.extend(content.split_whitespace().map(|name| named(name.to_owned())))
         }
         "nr_states" => header.states = Some(integer(content)?),
@@ -73,7 +82,8 @@ fn split_word(line: &str) -> (&str, &str) {
 }
 
 /// One line under `@model`.
-fn add(line: &str, offset: usize, states: usize, model: &mut Labelled) -> Result<(), String> {
+fn add(line: &str, offset: usize, header: &Header, model: &mut Labelled) -> Result<(), String> {
+    let states = header.states.unwrap_or(STATE_LIMIT);
     let (keyword, rest) = split_word(line);
     let (name, rest) = split_word(rest);
     let last = model.choices.last().filter(|choice| choice.state + 1 == model.states);
@@ -83,7 +93,7 @@ fn add(line: &str, offset: usize, states: usize, model: &mut Labelled) -> Result
             return Err(format!("state {} must come next, not {state}", model.states));
         }
         model.states += 1;
-        let labels = add_rewards(rest, &mut model.rewards, |rewards, amount| {
+        let labels = add_rewards(rest, &mut model.rewards, header.unnamed, |rewards, amount| {
             add_at(&mut rewards.by_state, state, amount)
         })?;
         add_labels(labels, state, &mut model.labels);
@@ -93,7 +103,7 @@ fn add(line: &str, offset: usize, states: usize, model: &mut Labelled) -> Result
         let label =
             (!["", "__NOLABEL__"].contains(&name)).then(|| index_of_label(&mut model.action_labels, name));
         model.choices.push(Choice { state, number, label, first_outcome: model.outcomes.len(), offset });
-        let rest = add_rewards(rest, &mut model.rewards, |rewards, amount| {
+        let rest = add_rewards(rest, &mut model.rewards, header.unnamed, |rewards, amount| {
             add_at(&mut rewards.by_choice, choice, amount)
         })?;
         if !rest.trim().is_empty() {
@@ -114,16 +124,16 @@ fn add(line: &str, offset: usize, states: usize, model: &mut Labelled) -> Result
 fn add_rewards<'a>(
     rest: &'a str,
     models: &mut Vec<Rewards>,
+    unnamed: usize,
     add: impl Fn(&mut Rewards, f64),
 ) -> Result<&'a str, String> {
     let Some(opened) = rest.strip_prefix('[') else { return Ok(rest) };
     let (list, rest) = opened.split_once(']').ok_or("the list of rewards lacks its `]`")?;
     let amounts = list.split(',').map(|word| reward(word.trim())).collect::<Result<Vec<_>, _>>()?;
-    // Storm writes the name of an unnamed model as nothing, and it sorts first.
     if amounts.len() == models.len() + 1
         && models.iter().all(|rewards| rewards.by_state.is_empty() && rewards.by_choice.is_empty())
     {
-        models.insert(0, named("0".to_owned()));
+        models.insert(unnamed.min(models.len()), named(unnamed.to_string()));
     }
     require_count("reward models", amounts.len(), Some(models.len()))?;
     models.iter_mut().zip(amounts).for_each(|(rewards, amount)| add(rewards, amount));

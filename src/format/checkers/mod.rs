@@ -80,7 +80,7 @@ impl Labelled {
     }
 
     /// Whether some state has several choices.
-    pub fn has_decisions(&self) -> bool {
+    pub(crate) fn has_decisions(&self) -> bool {
         self.choices.windows(2).any(|two| two[0].state == two[1].state)
     }
 

@@ -26,7 +26,7 @@ pub struct Mps {
 
 impl Mps {
     /// The name of what a row of the program came from.
-    pub fn name_of(&self, origin: Origin) -> String {
+    pub(crate) fn name_of(&self, origin: Origin) -> String {
         match origin {
             Origin::Row { index, .. } => self.rows[index].clone(),
             Origin::Bound(column) => format!("bound on {}", self.columns[column]),

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use rustc_hash::FxHashSet;
 
-use crate::format::export::Named;
+use crate::format::Named;
 use crate::linalg::{entries, from_entries};
 use crate::program::{Cone, Sense};
 

@@ -1,12 +1,13 @@
 //! Logged transitions in an archive. An array has a row for each step, and may have a first axis of episodes.
 
-use super::{Columns, Rows};
+use super::{Columns, EPISODE, INPUT, Rows, STATE, TIME, without_next};
 use crate::format::InputError;
 use crate::format::arrays::{Archive, Array};
+use crate::format::table::{TERMINATED, simplified, warn_of_unused};
 use crate::program::Sense;
 use crate::sim::{Outcome, Transitions};
 
-/// An array with more columns than this, and than rows, has its steps along the wrong axis.
+/// An array with more columns than rows, and than this or four times those, has its steps along the wrong axis.
 const WIDE: usize = 50;
 
 /// An array as episodes × steps × entries.
@@ -47,43 +48,64 @@ impl Signal {
     }
 }
 
-pub(super) fn read(archive: &mut Archive, given: &Columns) -> Result<Transitions, InputError> {
+/// The arrays of the state, the input, the next state, the cost, the two flags, the episode and the time; and the factor that makes a cost.
+fn roles(present: &[String], given: &Columns) -> ([Vec<String>; 8], f64) {
+    let first = |test: &dyn Fn(&str) -> bool| {
+        Vec::from_iter(present.iter().find(|name| test(&simplified(name))).cloned())
+    };
     let names = |given: Option<Vec<String>>, usual: &[&str]| {
-        given.unwrap_or_else(|| {
-            usual.iter().find(|name| archive.has(name)).map(|&name| name.to_owned()).into_iter().collect()
+        given
+            .unwrap_or_else(|| usual.iter().flat_map(|&usual| first(&|name| name == usual)).take(1).collect())
+    };
+    let single = |given: &Option<String>, usual: &[&str]| names(given.clone().map(|name| vec![name]), usual);
+    let (x, u) = (names(given.x.clone(), &STATE), names(given.u.clone(), &INPUT));
+    let successor = |own: &String| {
+        let own = simplified(own);
+        first(&|name| {
+            without_next(name).is_some_and(|name| {
+                name == own || [&name, &own].iter().all(|name| STATE.contains(&name.as_str()))
+            })
         })
     };
-    let single = |given: &Option<String>, usual| names(given.clone().map(|name| vec![name]), &[usual]);
-    let (x, u) = (names(given.x.clone(), &["x", "state"]), names(given.u.clone(), &["u", "action"]));
-    let successors: Vec<String> =
-        x.iter().map(|name| format!("next_{name}")).filter(|name| archive.has(name)).collect();
-    let reward = if given.cost.is_some() { Vec::new() } else { single(&given.reward, "reward") };
-    let (sign, cost) = if reward.is_empty() { (1.0, single(&given.cost, "cost")) } else { (-1.0, reward) };
-    let all = [
-        x,
-        u,
-        given.next_x.clone().unwrap_or(successors),
-        cost,
-        single(&given.terminated, "terminated"),
-        single(&given.truncated, "truncated"),
-        single(&given.episode, "episode"),
-    ];
-    let (Some(first), false) = (all[0].first(), all[1].is_empty()) else {
-        return Err(
-            archive.error("the arrays `x` and `u` are needed, in lower case; name your own with `columns`")
-        );
+    let next_x = given.next_x.clone().unwrap_or_else(|| x.iter().flat_map(successor).collect());
+    let reward = if given.cost.is_some() { Vec::new() } else { single(&given.reward, &["reward"]) };
+    let (sign, cost) = if reward.is_empty() { (1.0, single(&given.cost, &["cost"])) } else { (-1.0, reward) };
+    let (terminated, truncated) =
+        (single(&given.terminated, &TERMINATED), single(&given.truncated, &["truncated"]));
+    // In an archive, `K` is likelier a gain.
+    let time = names(None, &TIME[..3])
+        .into_iter()
+        .filter(|name| next_x.is_empty() && !x.contains(name) && !u.contains(name) && name != "T")
+        .collect();
+    ([x, u, next_x, cost, terminated, truncated, single(&given.episode, &EPISODE), time], sign)
+}
+
+pub(super) fn read(
+    archive: &mut Archive,
+    given: &Columns,
+    warnings: &mut Vec<String>,
+) -> Result<Transitions, InputError> {
+    let present = archive.names();
+    let (mut all, sign) = roles(&present, given);
+    let (Some(first), false) = (all[0].first().cloned(), all[1].is_empty()) else {
+        return Err(archive.error("the arrays `x` and `u` are needed; name your own with `columns`"));
     };
-    let has_episodes = match archive.array(first)?.shape[..] {
+    let unused = present.iter().filter(|name| !all.iter().any(|names| names.contains(name)));
+    warn_of_unused(("array", "data"), unused, !all[4].is_empty(), warnings)
+        .map_err(|cause| archive.error(cause))?;
+    let has_episodes = match archive.array(&first)?.shape[..] {
         [_, _, 1] => return Err(archive.error(format!("array `{first}` could hold column vectors, or episodes of one state; give it a row for each step, and any episodes as an array `episode`"))),
-        [rows, columns] if columns > rows.max(WIDE) => return Err(archive.error(format!("array `{first}` is {rows}×{columns}, but needs a row for each step; transpose the arrays"))),
+        [rows, columns] if columns > rows.max(WIDE.min(4 * rows)) => return Err(archive.error(format!("array `{first}` is {rows}×{columns}, but needs a row for each step; transpose the arrays"))),
         ref shape => shape.len() == 3,
     };
-    let mut signals: [Vec<Signal>; 7] = Default::default();
+    // Episodes often share one clock, which then tells nothing.
+    all[7].retain(|_| !has_episodes);
+    let mut signals: [Vec<Signal>; 8] = Default::default();
     for (signals, names) in signals.iter_mut().zip(&all) {
         *signals =
             names.iter().map(|name| Signal::read(archive, name, has_episodes)).collect::<Result<_, _>>()?;
     }
-    let [x, u, next_x, cost, terminated, truncated, episode] = &signals;
+    let [x, u, next_x, cost, terminated, truncated, episode, time] = &signals;
     let (width, [episodes, steps, _]) =
         (|signals: &[Signal]| signals.iter().map(|signal| signal.shape[2]).sum::<usize>(), x[0].shape);
     // Without next states, the others may stop a step short of the last state.
@@ -121,6 +143,7 @@ pub(super) fn read(archive: &mut Archive, given: &Columns) -> Result<Transitions
             terminated: flag(terminated),
             truncated: flag(truncated),
         });
+        rows.times.extend(entry(time, step));
         let label =
             episode.first().and_then(|signal| entry(episode, step.min(signal.shape[1].saturating_sub(1))));
         rows.episodes.extend(
@@ -128,6 +151,7 @@ pub(super) fn read(archive: &mut Archive, given: &Columns) -> Result<Transitions
         );
     }
     drop(signals);
+    rows.require_order().map_err(|cause| archive.error(cause))?;
     let mut log = rows
         .paired()
         .map_err(|(row, part)| archive.error(format!("row {row}: {part} is missing or not finite")))?;

@@ -1,18 +1,15 @@
 //! Logged transitions in a table.
 
+use std::time::UNIX_EPOCH;
+
 use indexmap::IndexSet;
 
-use super::{Columns, Rows};
-use crate::format::table::{Table, simplified};
+use super::{Columns, EPISODE, INPUT, Rows, STATE, TIME, without_next};
+use crate::format::table::{TERMINATED, Table, is_missing, simplified, warn_of_unused};
 use crate::format::{InputError, Text, unknown};
+use crate::mdp::identity;
 use crate::program::Sense;
 use crate::sim::{Outcome, Transitions};
-
-const STATE: [&str; 2] = ["x", "state"];
-const INPUT: [&str; 2] = ["u", "action"];
-const TERMINATED: [&str; 3] = ["terminated", "terminal", "done"];
-const EPISODE: [&str; 4] = ["episode", "rollout", "trajectory", "run"];
-const TIME: [&str; 4] = ["t", "time", "step", "k"];
 
 /// Where everything stands in the header.
 struct Layout {
@@ -33,13 +30,31 @@ fn number_after(name: &str, stems: [&str; 2]) -> Option<usize> {
     if rest.is_empty() { Some(0) } else { rest.parse().ok() }
 }
 
-fn without_next(name: &str) -> Option<&str> {
-    name.strip_prefix("next").or(name.strip_suffix("next"))
+/// A column's [`simplified`] name, without a unit as in `x1 (m/s)`.
+fn bare(name: &str) -> String {
+    let unit =
+        name.rfind(['(', '[']).filter(|&start| start > 0 && name[start..].contains(char::is_alphabetic));
+    simplified(&name[..unit.unwrap_or(name.len())])
+}
+
+/// A number, a date with its time, or hours, minutes and seconds.
+fn seconds(cell: &str) -> Option<f64> {
+    let dated = || {
+        humantime::parse_rfc3339_weak(cell.trim_end_matches("+00:00")).ok()?.duration_since(UNIX_EPOCH).ok()
+    };
+    let counted = || {
+        let (days, clock) = cell.split_once(" days ").unwrap_or(("0", cell));
+        let clock = clock
+            .split(':')
+            .try_fold(0.0, |sum, part| Some(60.0 * sum + part.replace(',', ".").parse::<f64>().ok()?));
+        Some(86_400.0 * days.parse::<f64>().ok()? + clock?)
+    };
+    cell.parse().ok().or_else(counted).or_else(|| Some(dated()?.as_secs_f64()))
 }
 
 impl Layout {
     fn new(table: &Table<'_>, given: &Columns) -> Result<Self, InputError> {
-        let header: Vec<String> = table.header().iter().map(|name| simplified(name)).collect();
+        let header: Vec<String> = table.header().iter().map(|name| bare(name)).collect();
         let named = |name: &String| match table.header().iter().position(|own| own == name) {
             Some(column) => Ok(column),
             None => table
@@ -70,8 +85,9 @@ impl Layout {
             if columns.is_empty() { Err(table.error(cause)) } else { Ok(columns) }
         };
         let (x, u) = (several(&given.x, STATE, "x")?, several(&given.u, INPUT, "u")?);
-        let successor =
-            |&column: &usize| header.iter().position(|name| without_next(name) == Some(&header[column]));
+        let successor = |&column: &usize| {
+            header.iter().position(|name| without_next(name).as_ref() == Some(&header[column]))
+        };
         let next_x = match &given.next_x {
             Some(_) => several(&given.next_x, STATE, "next_x")?,
             None => x.iter().filter_map(successor).collect(),
@@ -79,7 +95,7 @@ impl Layout {
         let is_stray = |column: &usize| {
             given.x.is_none()
                 && !next_x.contains(column)
-                && without_next(&header[*column]).is_some_and(|name| number_after(name, STATE).is_some())
+                && without_next(&header[*column]).is_some_and(|name| number_after(&name, STATE).is_some())
         };
         let found = next_x.len() + (0..header.len()).filter(is_stray).count();
         if found != 0 && (found, next_x.len()) != (x.len(), x.len()) {
@@ -113,7 +129,7 @@ impl Layout {
 }
 
 /// Reads a table with a row for each step.
-pub fn from_table(
+pub(super) fn read(
     text: &Text,
     columns: &Columns,
     warnings: &mut Vec<String>,
@@ -122,36 +138,59 @@ pub fn from_table(
         [&columns.x, &columns.u].into_iter().flatten().flatten().map(|name| simplified(name)).collect();
     let is_known = |name: &str| {
         own.iter().any(|own| own == name)
-            || [STATE, INPUT].into_iter().any(|stems| number_after(name, stems).is_some())
+            || [STATE, INPUT]
+                .into_iter()
+                .any(|stems| number_after(&without_next(name).unwrap_or(name.to_owned()), stems).is_some())
+            || [&["cost", "reward"][..], &TERMINATED, &EPISODE, &TIME].concat().contains(&name)
     };
     let open = || Table::with_header(text, is_known);
     let table = open()?;
     let layout = Layout::new(&table, columns)?;
-    for (_, name) in
-        table.header().iter().enumerate().filter(|&(column, name)| !layout.uses(column) && !name.is_empty())
-    {
-        warnings.push(format!("column `{name}` of the data is not used"));
-    }
-    // Names are rare in long logs, so only a file that cannot be read as numbers is searched for them.
-    read_rows(text, table, &layout, [None, None]).or_else(|error| {
-        let names = [(&layout.x, "state"), (&layout.u, "action")].map(|(columns, name)| {
+    let unused =
+        table.header().iter().enumerate().filter(|&(column, _)| !layout.uses(column)).map(|(_, name)| name);
+    warn_of_unused(("column", "data"), unused, layout.terminated.is_some(), warnings)
+        .map_err(|cause| table.error(cause))?;
+    let names_within = |rows: usize| {
+        [(&layout.x, "state"), (&layout.u, "action")].map(|(columns, name)| {
             let mut table = open()
                 .ok()
                 .filter(|table| columns.len() == 1 && simplified(&table.header()[columns[0]]) == name)?;
-            let is_name =
-                |table: &Table<'_>| !table.cell(columns[0]).is_empty() && table.number(columns[0]).is_err();
-            std::iter::from_fn(|| table.advance().ok()?.then(|| is_name(&table)))
+            std::iter::from_fn(|| table.advance().ok()?.then(|| table.is_name(columns[0])))
+                .take(rows)
                 .any(|is_name| is_name)
                 .then(Names::default)
-        });
-        if names.iter().all(Option::is_none) { Err(error) } else { read_rows(text, open()?, &layout, names) }
+        })
+    };
+    // Names are rare in long logs, so only a file that cannot be read without more of them is searched to its end.
+    read_rows(text, table, &layout, names_within(1), warnings).or_else(|error| {
+        match names_within(usize::MAX) {
+            [None, None] => Err(error),
+            names => read_rows(text, open()?, &layout, names, warnings),
+        }
     })
 }
 
 type Names = IndexSet<String, rustc_hash::FxBuildHasher>;
 
 fn place_of(name: &str, names: &mut Names) -> usize {
-    names.get_index_of(name).unwrap_or_else(|| names.insert_full(name.to_owned()).0)
+    let name = identity(name);
+    names.get_index_of(name.as_ref()).unwrap_or_else(|| names.insert_full(name.into_owned()).0)
+}
+
+/// A cell's number, the place of its name, or NaN if it is missing.
+#[inline(always)]
+fn entry(table: &Table<'_>, column: usize, names: &mut Option<Names>) -> Result<f64, InputError> {
+    if names.is_none()
+        && let Some(number) = table.plain_number(column)
+    {
+        return Ok(number);
+    }
+    match (table.cell(column), names) {
+        ("" | "NA", _) => Ok(f64::NAN),
+        (name, Some(names)) => Ok(place_of(name, names) as f64),
+        (cell, _) if is_missing(cell) => Ok(f64::NAN),
+        _ => table.number(column),
+    }
 }
 
 fn read_rows(
@@ -159,27 +198,25 @@ fn read_rows(
     mut table: Table<'_>,
     layout: &Layout,
     [mut state_names, mut action_names]: [Option<Names>; 2],
+    warnings: &mut Vec<String>,
 ) -> Result<Transitions, InputError> {
     let (mut rows, mut offsets) =
         (Rows { sizes: (layout.x.len(), layout.u.len()), ..Rows::default() }, Vec::new());
-    let mut episodes = Names::default();
+    let (mut episodes, mut last_place, mut has_restarted) = (Names::default(), 0.0, false);
+    let index = table.header().iter().take_while(|name| name.is_empty()).count().checked_sub(1);
     while table.advance()? {
-        let entry = |column: usize, names: &mut Option<Names>| match (table.cell(column), names) {
-            ("" | "NA", _) => Ok(f64::NAN),
-            (name, Some(names)) => Ok(place_of(name, names) as f64),
-            _ => table.number(column),
-        };
         for (columns, entries) in [(&layout.x, &mut rows.x), (&layout.next_x, &mut rows.next_x)] {
-            columns
-                .iter()
-                .try_for_each(|&column| entry(column, &mut state_names).map(|entry| entries.push(entry)))?;
+            for &column in columns {
+                entries.push(entry(&table, column, &mut state_names)?);
+            }
         }
-        layout
-            .u
-            .iter()
-            .try_for_each(|&column| entry(column, &mut action_names).map(|entry| rows.u.push(entry)))?;
-        let cost =
-            layout.cost.map(|(column, sign)| entry(column, &mut None).map(|cost| sign * cost)).transpose()?;
+        for &column in &layout.u {
+            rows.u.push(entry(&table, column, &mut action_names)?);
+        }
+        let cost = layout
+            .cost
+            .map(|(column, sign)| entry(&table, column, &mut None).map(|cost| sign * cost))
+            .transpose()?;
         let flag = |column: Option<usize>| column.map_or(Ok(false), |column| table.flag(column));
         rows.outcomes.push(Outcome {
             cost,
@@ -189,17 +226,21 @@ fn read_rows(
         if let Some(column) = layout.episode {
             rows.episodes.push(place_of(table.word(column)?, &mut episodes));
         }
-        rows.times.extend(layout.time.map(|column| {
-            table
-                .cell(column)
-                .parse()
-                .or_else(|_| table.cell(column).replace(',', ".").parse())
-                .unwrap_or(f64::NAN)
-        }));
+        rows.times.extend(layout.time.map(|column| seconds(table.cell(column)).unwrap_or(f64::NAN)));
+        if let Some(place) = index.and_then(|column| table.plain_number(column)) {
+            has_restarted |= place < std::mem::replace(&mut last_place, place);
+        }
         offsets.push(table.offset());
     }
-    if rows.next_x.is_empty() && rows.period().is_some_and(|period| period < 0.0) {
-        return Err(text.error("the time goes back from row to row; put the oldest first"));
+    rows.require_order().map_err(|cause| text.error(cause))?;
+    if rows.next_x.is_empty() && rows.episodes.is_empty() && rows.period().is_none() {
+        let signs = [
+            (has_restarted, "the index of the data goes back"),
+            (table.has_gaps(), "the data have blank rows"),
+            (layout.time.is_some() && offsets.len() > 1, "the time of the data cannot be read"),
+        ];
+        let advice = "all rows were paired in their order. If there are several runs, number them in a column `episode`";
+        warnings.extend(signs.iter().find(|sign| sign.0).map(|sign| format!("{}, but {advice}", sign.1)));
     }
     let mut log = rows.paired().map_err(|(row, part)| {
         text.error_at(offsets[row], format!("the data are ragged: {part} is missing or not finite"))
@@ -208,7 +249,7 @@ fn read_rows(
     if let Some([one, other]) = [&log.state_names, &log.action_names]
         .into_iter()
         .flatten()
-        .find_map(|names| crate::format::case_twins(names))
+        .find_map(|names| crate::format::spelling::case_twins(names))
     {
         return Err(text.error(format!(
             "`{one}` and `{other}` differ only in letter case; spell them alike, or rename one"

@@ -3,8 +3,6 @@
 mod from_arrays;
 mod from_table;
 
-pub use from_table::from_table;
-
 use std::path::Path;
 
 use schemars::JsonSchema;
@@ -13,6 +11,16 @@ use serde::Deserialize;
 use super::arrays::Archive;
 use super::{InputError, Text, extension};
 use crate::sim::{Outcome, Transitions};
+
+const STATE: [&str; 2] = ["x", "state"];
+const INPUT: [&str; 2] = ["u", "action"];
+const EPISODE: [&str; 4] = ["episode", "rollout", "trajectory", "run"];
+const TIME: [&str; 4] = ["t", "time", "step", "k"];
+
+/// What a simplified name such as `nextx0` or `xnext` is the successor of.
+fn without_next(name: &str) -> Option<String> {
+    name.contains("next").then(|| name.replacen("next", "", 1))
+}
 
 /// A file's own names for its columns or arrays.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -39,8 +47,8 @@ pub struct Columns {
 /// Reads a `.csv` or an `.npz` file, and adds to `warnings` what the user should know of it.
 pub fn read(path: &Path, columns: &Columns, warnings: &mut Vec<String>) -> Result<Transitions, InputError> {
     match extension(path).as_str() {
-        "csv" | "tsv" | "txt" => from_table(&Text::read(path)?, columns, warnings),
-        "npz" => from_arrays::read(&mut Archive::open(path)?, columns),
+        _ if crate::format::is_table(path) => from_table::read(&Text::read(path)?, columns, warnings),
+        "npz" => from_arrays::read(&mut Archive::open(path)?, columns, warnings),
         _ => Err(InputError::new(path, "data must be in a .csv or an .npz file")),
     }
 }
@@ -75,6 +83,11 @@ impl Rows {
         let mut steps: Vec<f64> = steps.filter(|step| step.is_finite()).collect();
         steps.sort_by(f64::total_cmp);
         steps.get(steps.len() / 2).copied()
+    }
+
+    fn require_order(&self) -> Result<(), &'static str> {
+        let is_reversed = self.next_x.is_empty() && self.period().is_some_and(|period| period < 0.0);
+        if is_reversed { Err("the time goes back from row to row; put the oldest first") } else { Ok(()) }
     }
 
     /// An error is a row, and what it lacks.

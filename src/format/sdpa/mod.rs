@@ -6,8 +6,5 @@ mod write;
 pub use read::read;
 pub(super) use write::write;
 
-/// The most entries that the triangles of all blocks may have together.
-pub const ROW_LIMIT: usize = 10_000_000;
-
 /// The format only minimises. This comment makes bellcone report the optimum negated; other tools ignore it.
 const NEGATED: &str = "* The objective is negated: the original program maximises.";

@@ -1,6 +1,7 @@
 //! Reading SDPA files.
 
-use super::{NEGATED, ROW_LIMIT};
+use super::NEGATED;
+use crate::format::ROW_LIMIT;
 use crate::format::words::{finite, index, integer};
 use crate::format::{InputError, Text};
 use crate::linalg::{from_entries, svec};
@@ -61,7 +62,11 @@ pub fn read(text: &Text) -> Result<Program, InputError> {
         let cone = if size > 1 { Cone::Semidefinite(size as usize) } else { Cone::Nonnegative };
         blocks.push(Block::new(format!("block {number}"), cone, from_entries((b.len(), variables), a), b));
     }
-    let is_negated = text.as_str().starts_with(NEGATED);
+    let is_negated = text
+        .lines()
+        .map(|(_, line)| line.trim())
+        .take_while(|line| line.starts_with(['*', '"']))
+        .any(|line| line == NEGATED);
     Ok(Program {
         sense: if is_negated { Sense::Maximize } else { Sense::Minimize },
         ..Program::linear(c, blocks)

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::NEGATED;
-use crate::format::export::{matrix_entries, slack_entries};
+use crate::format::named::{matrix_entries, slack_entries};
 use crate::program::{Cone, Program, Sense};
 
 /// Writes a valid program of linear rows and matrix inequalities, with a linear objective and no infinite bounds.

@@ -15,8 +15,9 @@ use super::{Convex, Rows};
 use crate::approx::{ProximalStep, StepSize};
 use crate::learn::problem::UNSEEN;
 use crate::learn::{LearnError, Learned, Plan, QLearning};
-use crate::linalg::outer::add_sparse_product;
-use crate::linalg::{add_scaled, dot};
+use crate::linalg::add_scaled;
+use crate::linalg::add_sparse_product;
+use crate::linalg::norm;
 use crate::model::ModelError;
 use crate::program::Status;
 use crate::solver::Settings;
@@ -36,10 +37,10 @@ const POWER_STEPS: usize = 60;
 fn spectral_norm(g: &CsMat<f64>, weighed: impl Fn(&[f64]) -> Vec<f64>) -> f64 {
     let (mut x, mut size): (Vec<f64>, _) = ((0..g.cols()).map(|k| 1.0 + (k as f64).sin()).collect(), 0.0);
     for _ in 0..POWER_STEPS {
-        let (mut y, length) = (vec![0.0; g.rows()], dot(&x, &x).sqrt().max(f64::MIN_POSITIVE));
+        let (mut y, length) = (vec![0.0; g.rows()], norm(&x).max(f64::MIN_POSITIVE));
         add_sparse_product(&mut y, length.recip(), g.view(), &x);
         let y = weighed(&y);
-        (size, x) = (dot(&y, &y).sqrt(), vec![0.0; g.cols()]);
+        (size, x) = (norm(&y), vec![0.0; g.cols()]);
         add_sparse_product(&mut x, 1.0, g.transpose_view(), &weighed(&y));
     }
     size

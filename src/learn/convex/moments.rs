@@ -7,7 +7,8 @@ use sprs::CsMat;
 use super::{Convex, Rows};
 use crate::learn::QLearning;
 use crate::learn::problem::{Census, Sample};
-use crate::linalg::outer::{OuterSum, Terms, add_sparse_product};
+use crate::linalg::add_sparse_product;
+use crate::linalg::outer::{OuterSum, Terms};
 use crate::linalg::{entries, from_entries};
 
 /// Means over samples. With w = θ, or for κ > 0 with w = (θ, A), a sample has 𝓔 = c − e'w.

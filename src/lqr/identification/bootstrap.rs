@@ -35,7 +35,7 @@ impl Default for Bootstrap {
 
 impl Bootstrap {
     /// Refuses a confidence out of range.
-    pub fn validate(self) -> Result<(), LqrError> {
+    pub(crate) fn validate(self) -> Result<(), LqrError> {
         LqrError::require(
             (0.5..=0.9999).contains(&self.confidence),
             "the confidence",
@@ -54,7 +54,11 @@ impl Fit {
     }
 
     /// Likewise, for a log that is known to have no flaw.
-    pub fn radii_if_clean(&self, bootstrap: Bootstrap, settings: &Settings) -> Result<Radii, LqrError> {
+    pub(crate) fn radii_if_clean(
+        &self,
+        bootstrap: Bootstrap,
+        settings: &Settings,
+    ) -> Result<Radii, LqrError> {
         bootstrap.validate()?;
         let (steps, n) = self.residuals.shape();
         if self.freedom() < n {

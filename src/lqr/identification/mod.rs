@@ -72,7 +72,7 @@ impl Fit {
     }
 
     /// The steps beyond those that the fit uses up.
-    pub fn freedom(&self) -> usize {
+    pub(crate) fn freedom(&self) -> usize {
         self.regressors.nrows() - self.regressors.ncols()
     }
 

@@ -49,7 +49,7 @@ pub enum Bound {
 
 impl Structure {
     /// Refuses a γ or a length out of range, for a plant with these numbers of states and inputs.
-    pub fn validate(self, sizes: (usize, usize)) -> Result<(), LqrError> {
+    pub(crate) fn validate(self, sizes: (usize, usize)) -> Result<(), LqrError> {
         match self {
             Self::Static(Bound::Fixed(gamma)) => {
                 LqrError::require(gamma > 0.0 && gamma < 1.0, "gamma", "above 0 and below 1")
@@ -136,10 +136,7 @@ impl Synthesis {
     ) -> Result<Self, LqrError> {
         let mut best = Self::without_design(settings.verdict(false), None, "none", 0);
         for tightening in TIGHTENINGS {
-            let answer = model.solve_with(&Settings {
-                tolerance: (tightening * settings.tolerance).max(1e-14),
-                ..settings.clone()
-            })?;
+            let answer = model.solve_with(&settings.finer(tightening))?;
             best = best.or(Self::of_outcome(answer.outcome(), read(&answer), settings));
             if best.is_settled() || !answer.status().is_optimal() {
                 break;

@@ -141,8 +141,8 @@ impl Limited<'_> {
             found.certificate.map_or(f64::INFINITY, |certificate| certificate.error())
         };
         for tightening in LP_TIGHTENING {
-            let tolerance = (tightening * settings.tolerance).max(1e-14);
-            let answer = lp.model.solve_with(&Settings { tolerance, ..settings.clone() })?;
+            let finer = settings.finer(tightening);
+            let answer = lp.model.solve_with(&finer)?;
             let (outcome, column) =
                 (answer.outcome(), |expr| answer.value(expr).map(|x| x.col_as_slice(0).to_vec()));
             let found = match outcome.status {
@@ -154,7 +154,7 @@ impl Limited<'_> {
                     let (visits, passing) =
                         (column(&lp.occupancy)?, lp.passing.as_ref().map(column).transpose()?);
                     // An interior point leaves a trace of flow everywhere.
-                    let trace = tolerance * largest(visits.iter().copied());
+                    let trace = finer.tolerance * largest(visits.iter().copied());
                     let visits =
                         visits.into_iter().map(|count| if count > trace { count } else { 0.0 }).collect();
                     let proposal = Proposal {
@@ -282,5 +282,5 @@ impl Limited<'_> {
 
 /// The settings of the solves whose errors add up to that of the answer.
 fn finer(settings: &Settings) -> Settings {
-    Settings { solver: Choice::Auto, tolerance: (0.03 * settings.tolerance).max(1e-14), ..settings.clone() }
+    Settings { solver: Choice::Auto, ..settings.finer(0.03) }
 }

@@ -52,7 +52,7 @@ pub(super) fn solve(
         || judge(shortest_paths(reduced, &weights, settings), NAME),
         || Ok(programs::manne_lp(reduced, 1.0, &uniform(weights.len()))),
         |value, solver| {
-            let finer = Settings { tolerance: 0.1 * settings.tolerance, ..settings.clone() };
+            let finer = settings.finer(0.1);
             judge(shortest_paths(reduced, &weights, &finer).vouch_for(reduced.signed(value)), solver)
         },
     )

@@ -17,7 +17,7 @@ const LEVELS: [f64; 3] = [1e-10, 1e-8, 1e-12];
 
 /// Values and a policy, from an estimate of the values that need not be certified.
 pub(super) fn solve(mdp: &Mdp, estimate: &[f64], start: &[f64], settings: &Settings) -> Certified {
-    let finer = Settings { tolerance: 0.2 * settings.tolerance, ..settings.clone() };
+    let finer = settings.finer(0.2);
     let scale = largest(estimate.iter().copied());
     let tolled = mdp.with_costs(mdp.cost.iter().map(|cost| cost + TOLL * scale).collect());
     let upper = certified_iteration(&tolled, start, &finer);

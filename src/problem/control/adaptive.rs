@@ -5,13 +5,13 @@ use std::error::Error;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{saved, unless_stopped};
+use super::{BoundKey, ControllerKey, FIRST_EPOCH, saved, unless_stopped};
 use crate::format::InputError;
-use crate::format::export::Named;
-use crate::lqr::{Adaptive, Bootstrap, Controller, Epoch, Lqr, LqrError, Solution};
+use crate::format::Named;
+use crate::lqr::{Adaptive, Epoch, Lqr, LqrError, Solution};
 use crate::problem::datum::Datum;
 use crate::problem::document::Document;
-use crate::problem::keys::{BoundKey, ControllerKey, Keys};
+use crate::problem::keys::Keys;
 use crate::problem::{Field, Kind, Reading, Report};
 use crate::sim::LinearSystem;
 use crate::solver::Settings;
@@ -73,29 +73,19 @@ impl AdaptiveTable {
         let mut keys = Keys { table: KIND, document, reading };
         let (plant, noise) = (keys.plant(&self.a, &self.b, self.sample_time)?, self.noise.unwrap_or(1.0));
         keys.forbid(&[("noise", !(noise > 0.0 && noise < 1e30))], "it must be positive and finite")?;
-        let (n, m) = plant.sizes();
+        let (sizes, refuse) = (plant.sizes(), |error| document.error(&[KIND], error));
+        let weights = keys.weights(&self.q, &self.r, sizes)?;
+        let truth = Lqr::new(plant.clone(), weights.clone()).map_err(refuse)?;
         let plan = Adaptive {
-            weights: keys.weights(&self.q, &self.r, (n, m))?,
-            first: Controller::Static(keys.matrix(
-                "gain",
-                self.gain.as_ref().unwrap_or(&Datum::Number(0.0)),
-                (m, n),
-            )?),
-            structure: keys.structure(self.controller, self.length, self.bound, self.gamma, (n, m))?,
+            weights,
+            first: keys.first_controller(self.gain.as_ref(), &truth, sizes)?,
+            structure: keys.structure(self.controller, self.length, self.bound, self.gamma, sizes)?,
             steps: self.steps,
-            first_epoch: self.first_epoch.unwrap_or(100),
+            first_epoch: self.first_epoch.unwrap_or(FIRST_EPOCH),
             exploration: self.exploration.unwrap_or(noise),
-            bootstrap: Bootstrap {
-                confidence: self.confidence.unwrap_or(Bootstrap::default().confidence),
-                seed: self.seed,
-            },
+            bootstrap: keys.bootstrap(self.confidence, self.seed)?,
         };
-        let truth = plan
-            .validate((n, m))
-            .and(Lqr::new(plant.clone(), plan.weights.clone()))
-            .map_err(|error| document.error(&[KIND], error))?;
-        let is_unstable = !truth.cost(&plan.first).is_ok_and(f64::is_finite);
-        keys.forbid(&[("gain", is_unstable)], "the run must start from a gain K for which A − BK is stable")?;
+        plan.validate(sizes).map_err(refuse)?;
         Ok(AdaptiveProblem {
             system: LinearSystem { weight: Some(plan.weights.joined()), ..LinearSystem::new(plant, noise) },
             plan,
@@ -131,10 +121,7 @@ impl AdaptiveProblem {
         report.add_column("error_A", column(&|epoch| epoch.radii.map_or(f64::INFINITY, |radii| radii.a)));
         report.add_column("error_B", column(&|epoch| epoch.radii.map_or(f64::INFINITY, |radii| radii.b)));
         report.add_column("cost_bound", column(&|epoch| variance * epoch.bound));
-        report.fields.extend(
-            [("optimal_cost", variance * least), ("cost", true_cost(&run.controller))]
-                .map(|(key, cost)| (key, Field::Number(cost))),
-        );
+        report.add_numbers([("optimal_cost", variance * least), ("cost", true_cost(&run.controller))]);
         if run.epochs.iter().all(|epoch| epoch.bound.is_infinite()) {
             report.warnings.push("no controller was certified, so the first gain is still in use; give more `steps` or `exploration`".to_owned());
         }

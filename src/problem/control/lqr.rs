@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::model::{Model, ModelKeys, OperatingPoint};
 use super::{load_controller, saved, unless_stopped};
 use crate::format::InputError;
-use crate::format::export::Named;
+use crate::format::Named;
 use crate::format::samples::Columns;
 use crate::linalg::relative;
 use crate::lqr::{Controller, Flaw, Lqr, LqrError, Solution};
@@ -155,6 +155,10 @@ impl LqrProblem {
 impl Kind for LqrProblem {
     fn name(&self) -> &'static str {
         KIND
+    }
+
+    fn has_plot(&self) -> bool {
+        false
     }
 
     fn solve(&self, settings: &Settings) -> Result<Report, Box<dyn Error>> {

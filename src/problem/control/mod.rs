@@ -5,12 +5,14 @@ mod lqr;
 mod model;
 mod robust;
 mod saved;
+mod structure;
 
 pub(super) use adaptive::AdaptiveTable;
 pub(super) use lqr::LqrTable;
 pub(super) use robust::RobustTable;
 pub(super) use saved::controller_in;
 pub use saved::load_controller;
+pub(crate) use structure::{BoundKey, ControllerKey, FIRST_EPOCH};
 
 use std::error::Error;
 

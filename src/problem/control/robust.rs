@@ -7,16 +7,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::model::{Model, ModelKeys, OperatingPoint};
-use super::{saved, unless_stopped};
+use super::{BoundKey, ControllerKey, saved, unless_stopped};
 use crate::format::InputError;
-use crate::format::export::Named;
+use crate::format::Named;
 use crate::format::samples::Columns;
 use crate::linalg::small::spectrum;
 use crate::lqr::STATIC_FALLBACK_LIMIT;
 use crate::lqr::{Bootstrap, LqrError, Radii, RobustLqr, Structure, Synthesis, Weights};
 use crate::problem::datum::Datum;
 use crate::problem::document::Document;
-use crate::problem::keys::{BoundKey, ControllerKey, Keys};
+use crate::problem::keys::Keys;
 use crate::problem::{Field, Kind, Reading, Report};
 use crate::program::{Reason, Status};
 use crate::solver::Settings;
@@ -105,11 +105,7 @@ impl RobustTable {
                 "give the bound on the error's spectral norm, as a finite number that is not negative",
             )?;
         }
-        let bootstrap = Bootstrap {
-            confidence: self.confidence.unwrap_or(Bootstrap::default().confidence),
-            seed: self.seed.unwrap_or(0),
-        };
-        bootstrap.validate().map_err(|error| keys.error("confidence", error))?;
+        let bootstrap = keys.bootstrap(self.confidence, self.seed.unwrap_or(0))?;
         Ok(RobustProblem {
             weights: keys.weights(&self.q, &self.r, model.plant.sizes())?,
             structure: keys.structure(
@@ -195,7 +191,7 @@ impl RobustProblem {
             report.warnings.push("the data have too few successive steps to rule out sensor noise; the radii assume that there is none".to_owned());
         }
         figures.extend(shrink.map(|shrink| ("radius_factor", shrink)));
-        report.fields.extend(figures.into_iter().map(|(key, figure)| (key, Field::Number(figure))));
+        report.add_numbers(figures);
         self.model.describe(&mut report);
         Ok(report)
     }
@@ -204,6 +200,10 @@ impl RobustProblem {
 impl Kind for RobustProblem {
     fn name(&self) -> &'static str {
         KIND
+    }
+
+    fn has_plot(&self) -> bool {
+        false
     }
 
     fn solve(&self, settings: &Settings) -> Result<Report, Box<dyn Error>> {

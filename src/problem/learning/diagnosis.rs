@@ -6,8 +6,6 @@ use super::representation::Representation;
 use crate::learn::{Learned, Rows};
 use crate::program::Status;
 
-/// The most features that a message names.
-const NAMED: usize = 5;
 /// A run has not come to rest if its mean value still moves by this share.
 const RESTLESS: f64 = 0.02;
 
@@ -53,12 +51,5 @@ impl DiscreteProblem {
 }
 
 fn listed(representation: &Representation, features: &[usize]) -> String {
-    let names: Vec<String> =
-        features.iter().take(NAMED).map(|&feature| representation.feature_name(feature)).collect();
-    names.join(", ")
-        + &if features.len() > NAMED {
-            format!(" and {} more", features.len() - NAMED)
-        } else {
-            String::new()
-        }
+    crate::format::listed(features.iter().map(|&feature| representation.feature_name(feature)))
 }

@@ -7,15 +7,15 @@ use faer::Mat;
 use super::method::MethodKey;
 use super::representation::{Representation, name_of};
 use super::table::{LearningTable, Source};
-use super::world::Task;
-use super::{KIND, add_numbers, figures};
+use super::{KIND, NO_PROGRAM, figures};
 use crate::format::InputError;
-use crate::format::export::Named;
+use crate::format::Named;
 use crate::learn::{
     Actions, Architecture, Convex, LearnError, Learned, Plan, QFunction, QLearning, Temporal,
 };
 use crate::mdp::Labels;
 use crate::problem::keys::Keys;
+use crate::problem::world::Task;
 use crate::problem::{Field, Kind, Report};
 use crate::program::{Sense, Status};
 use crate::solver::Settings;
@@ -103,7 +103,7 @@ pub(super) fn load(
         temporal: table.temporal(),
         ridge: table.ridge.unwrap_or(0.0),
         method: table.method,
-        seed: table.seed,
+        seed: table.seed.unwrap_or(0),
         tests: representation
             .tests(&source.log)
             .filter(|_| matches!(table.method, MethodKey::Convex | MethodKey::ConvexIterative)),
@@ -126,7 +126,7 @@ impl DiscreteProblem {
             (MethodKey::ConvexIterative, _) => problem.convex_iterative(&self.convex, plan, settings),
             (MethodKey::Dqn, _) => problem.dqn(plan, settings),
             (MethodKey::Lspi, _) => problem.lspi(plan, settings),
-            (MethodKey::Lstd, _) => problem.lstd(self.temporal.lambda, self.ridge),
+            (MethodKey::Lstd, _) => problem.lstd(self.temporal.lambda, self.ridge, settings),
             (MethodKey::Sarsa, Some(world)) => problem.sarsa(
                 &mut world.environment(world.hold),
                 self.temporal,
@@ -237,10 +237,7 @@ impl Kind for DiscreteProblem {
                 .filter(|_| is_runnable)
                 .for_each(|world| world.evaluate(&mut q.clone(), settings, &mut report));
         }
-        add_numbers(
-            &mut report,
-            [("bellman_error", learned.bellman_error), ("coverage", learned.coverage.share)],
-        );
+        report.add_numbers([("bellman_error", learned.bellman_error), ("coverage", learned.coverage.share)]);
         report.fields.extend(
             (self.source.log.sense == Sense::Maximize).then(|| ("sense", Field::Text("maximize".to_owned()))),
         );
@@ -264,7 +261,7 @@ impl Kind for DiscreteProblem {
                 }
                 Ok(Named::of_model(&program.model)?)
             }
-            _ => Err("this method is no single program; `convex` is".into()),
+            _ => Err(NO_PROGRAM.into()),
         }
     }
 }

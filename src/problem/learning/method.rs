@@ -73,6 +73,7 @@ impl LearningTable {
             ("rows", self.rows.is_some(), convex),
             ("kappa", self.kappa.is_some_and(|kappa| kappa != 0.0), convex),
             ("weights", self.weights.is_some(), convex),
+            ("actions", self.actions.is_some() && self.method.ignores_actions(), &[]),
             ("cap", self.cap.is_some(), &[Convex]),
             ("steps", self.steps.is_some(), stepping),
             ("initial", self.initial.is_some(), stepping),

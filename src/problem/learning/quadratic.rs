@@ -2,19 +2,18 @@
 
 use std::error::Error;
 
-use faer::{ColRef, Mat};
+use faer::Mat;
 
 use super::discrete::require_actions;
 use super::method::MethodKey;
 use super::representation::name_of;
 use super::table::{LearningTable, Source};
-use super::world::Task;
-use super::{KIND, add_numbers, figures};
+use super::{KIND, NO_PROGRAM, figures};
 use crate::format::InputError;
-use crate::format::export::Named;
+use crate::format::Named;
 use crate::learn::{Actions, Quadratic, QuadraticSolution};
-use crate::lqr::{Controller, Lqr};
-use crate::problem::datum::Datum;
+use crate::linalg::form;
+use crate::lqr::Controller;
 use crate::problem::keys::Keys;
 use crate::problem::{Field, Figure, Kind, Report};
 use crate::program::{Sense, Status};
@@ -86,9 +85,7 @@ pub(super) fn load(
                 .find(|action| action.0 == step.u[0])
                 .map_or(step.u.to_vec(), |action| vec![action.1]);
             let z = [step.x, &u].concat();
-            let cost = weights
-                .as_ref()
-                .map(|weights| ColRef::from_slice(&z).transpose() * (weights * ColRef::from_slice(&z)));
+            let cost = weights.as_ref().map(|weights| form(weights, &z));
             (
                 [step.x.to_vec(), u, step.next_x.to_vec()],
                 Outcome { cost: cost.or(step.outcome.cost), ..step.outcome },
@@ -98,9 +95,13 @@ pub(super) fn load(
     if weights.is_some() {
         source.log.sense = Sense::Minimize;
     }
-    let start = (table.method == MethodKey::Lspi)
-        .then(|| keys.matrix("gain", table.gain.as_ref().unwrap_or(&Datum::Number(0.0)), (m, n)))
-        .transpose()?;
+    let is_explored = source.path.is_none() && !is_discrete;
+    keys.forbid(
+        &[("gain", table.gain.is_some() && table.method != MethodKey::Lspi && !is_explored)],
+        "it is for `lspi`, or for exploring an environment with continuous inputs",
+    )?;
+    let start =
+        (table.method == MethodKey::Lspi).then(|| keys.gain(table.gain.as_ref(), (n, m))).transpose()?;
     Ok(QuadraticProblem { source, actions, names, start })
 }
 
@@ -112,8 +113,9 @@ impl QuadraticProblem {
         settings: &Settings,
         report: &mut Report,
     ) -> Result<(), Box<dyn Error>> {
-        let (controller, log) = (Controller::Static(k.clone()), &self.source.log);
-        let mut policy = Nearest { policy: controller.clone().start()?, actions: self.actions.clone() };
+        let log = &self.source.log;
+        let mut policy =
+            Nearest { policy: Controller::Static(k.clone()).start()?, actions: self.actions.clone() };
         let sides: Vec<(f64, f64)> =
             log.x().col_iter().map(|axis| (axis.min().unwrap_or(0.0), axis.max().unwrap_or(0.0))).collect();
         let at = |x: &[f64]| {
@@ -124,33 +126,22 @@ impl QuadraticProblem {
                 .iter()
                 .position(|action| action.0 == input[0])
                 .map_or(input[0], |place| place as f64);
-            [log.sense.sign() * (ColRef::from_slice(x).transpose() * (&p * ColRef::from_slice(x))), shown]
+            [log.sense.sign() * form(&p, x), shown]
         };
         report.figures =
             figures::over_box(&sides, Some(self.names.clone()).filter(|names| !names.is_empty()), at);
-        report.fields.extend([("gain", Field::Matrix(k)), ("riccati", Field::Matrix(p))]);
+        report.fields.extend([("gain", Field::Matrix(k.clone())), ("riccati", Field::Matrix(p))]);
         if !self.actions.is_empty() {
             report.fields.extend([
                 ("actions", Field::names(self.names.clone())),
                 ("action_values", Field::Numbers(self.actions.iter().map(|action| action.1).collect())),
             ]);
         }
-        match self.source.world.as_ref().map(|world| (world, &world.task)) {
-            Some((world, Task::Linear(system, weights))) => {
-                let truth =
-                    Lqr::new(system.plant.clone(), (**weights).clone())?.with_discount(world.discount)?;
-                add_numbers(
-                    report,
-                    [
-                        ("policy_cost", truth.cost(&controller)?),
-                        ("optimal_cost", truth.solve(&Settings::default())?.objective),
-                    ],
-                );
-            }
-            Some((world, _)) => world.evaluate(&mut policy, settings, report),
-            None => {}
-        }
-        Ok(())
+        Ok(self
+            .source
+            .world
+            .iter()
+            .try_for_each(|world| world.evaluate_gain(&k, &mut policy, settings, report))?)
     }
 }
 
@@ -196,7 +187,7 @@ impl Kind for QuadraticProblem {
         if let Some((k, p)) = regulator.filter(|(k, _)| k.is_all_finite()) {
             self.add_regulator(k, p, settings, &mut report)?;
         }
-        add_numbers(&mut report, [("bellman_error", bellman_error), ("coverage", 1.0)]);
+        report.add_numbers([("bellman_error", bellman_error), ("coverage", 1.0)]);
         report.figures.extend(
             (!curve.is_empty()).then(|| Figure::curve("step", "mean value", (1..).map(f64::from).zip(curve))),
         );
@@ -208,6 +199,9 @@ impl Kind for QuadraticProblem {
     }
 
     fn program(&self) -> Result<Named, Box<dyn Error>> {
+        if self.start.is_some() {
+            return Err(NO_PROGRAM.into());
+        }
         let mut model = Quadratic::new(&self.source.log, self.source.discount)?.program().model;
         if self.source.log.sense == Sense::Maximize {
             model.negate_objective();

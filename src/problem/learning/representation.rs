@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::table::{LearningTable, Source, StateWeights};
-use super::world::Task;
 use crate::basis::{Basis, Features, Tabular};
 use crate::format::InputError;
 use crate::linalg::{entries, from_entries};
 use crate::mdp::Labels;
 use crate::problem::basis::{BasisKey, Geometric};
 use crate::problem::keys::Keys;
+use crate::problem::world::{Task, World};
 use crate::sim::{Baird, Transitions};
 
 /// A default grid has about this many samples for each node, and at most this many nodes.
@@ -32,9 +32,7 @@ pub(super) enum Representation {
 /// A point's name: the one that it counts, or else its numbers.
 pub(super) fn name_of(point: &[f64], names: Option<&Vec<String>>) -> String {
     let counted = names.zip(point.first()).and_then(|(names, &index)| names.get(index as usize));
-    counted
-        .cloned()
-        .unwrap_or_else(|| point.iter().map(|entry| (entry + 0.0).to_string()).collect::<Vec<_>>().join(", "))
+    counted.cloned().unwrap_or_else(|| crate::problem::points::spelt(point))
 }
 
 fn default_grid(log: &Transitions, fewest_nodes: usize) -> Result<Geometric, String> {
@@ -63,20 +61,15 @@ impl Representation {
     pub fn new(table: &LearningTable, source: &mut Source, keys: &mut Keys<'_>) -> Result<Self, InputError> {
         let (document, task) = (keys.document, source.world.as_ref().map(|world| &world.task));
         let refuse = |cause: String| document.error(&[super::KIND, "basis"], cause);
-        let log = &source.log;
+        let (log, all) = (&source.log, source.world.as_ref().and_then(World::finite_states));
         match (&table.basis, task) {
             (None, Some(Task::Baird)) => {
-                Self::finite(log, Some(7), Some(Features::Dense(Baird::features().into()))).map_err(refuse)
+                Self::finite(log, all, Some(Features::Dense(Baird::features().into()))).map_err(refuse)
             }
             (Some(BasisKey::Tabular), _) | (None, Some(Task::Mdp(_))) => {
                 Self::finite(log, None, None).map_err(refuse)
             }
             (Some(BasisKey::Features(matrix)), _) => {
-                let all = match task {
-                    Some(Task::Mdp(mdp)) => Some(mdp.states().count()),
-                    Some(Task::Baird) => Some(7),
-                    _ => None,
-                };
                 Self::finite(log, all, Some(matrix.features(keys.reading, &refuse)?)).map_err(refuse)
             }
             (Some(BasisKey::SampleFeatures { .. }), Some(_)) => {

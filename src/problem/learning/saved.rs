@@ -13,7 +13,7 @@ use crate::lqr::Controller;
 use crate::problem::basis::BasisKey;
 use crate::problem::control::controller_in;
 use crate::search::{Actuation, LinearPolicy};
-use crate::sim::{Nearest, Policy};
+use crate::sim::{Lookup, Nearest, Policy};
 
 #[derive(Deserialize)]
 struct Saved {
@@ -21,6 +21,7 @@ struct Saved {
     #[serde(default)]
     actions: Vec<String>,
     q: Option<Vec<Vec<Number>>>,
+    policy: Option<Vec<Option<String>>>,
     basis: Option<BasisKey>,
     q_weights: Option<Vec<Vec<Number>>>,
     #[serde(default)]
@@ -38,8 +39,7 @@ enum Number {
 
 /// The numbers in each name, or if some name is not numbers, each name's place.
 fn points(names: &[String]) -> Vec<Vec<f64>> {
-    let numbers =
-        names.iter().map(|name| name.split(", ").map(|word| word.parse().ok()).collect::<Option<Vec<f64>>>());
+    let numbers = names.iter().map(|name| crate::problem::points::numbers_in(name));
     numbers
         .collect::<Option<_>>()
         .unwrap_or_else(|| (0..names.len()).map(|place| vec![place as f64]).collect())
@@ -62,6 +62,12 @@ pub(in crate::problem) fn policy_in(text: &Text) -> Result<Loaded, InputError> {
         let function = saved.q_function().map_err(|cause| text.error(cause))?;
         let sizes = (function.architecture().states(), function.architecture().actions().inputs()[0].len());
         return Ok((Box::new(function), sizes, names));
+    }
+    if let Some(chosen) = saved.policy.filter(|_| !names.is_empty()) {
+        let place = |action: Option<String>| {
+            names.iter().position(|name| Some(name) == action.as_ref()).unwrap_or(0) as u32
+        };
+        return Ok((Box::new(Lookup(chosen.into_iter().map(place).collect())), (1, 1), names));
     }
     let policy = controller_in(text)?;
     let sizes = policy.controller().sizes().map_err(|error| text.error(error))?;

@@ -8,7 +8,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::method::{MethodKey, RowsKey};
-use super::world::{EnvironmentKey, World};
 use super::{KIND, discrete, quadratic};
 use crate::format::InputError;
 use crate::format::samples::{self, Columns};
@@ -16,6 +15,7 @@ use crate::problem::basis::BasisKey;
 use crate::problem::datum::{Datum, Name, Several};
 use crate::problem::document::Document;
 use crate::problem::keys::Keys;
+use crate::problem::world::{EnvironmentKey, World};
 use crate::problem::{Kind, Reading};
 use crate::sim::Transitions;
 
@@ -33,8 +33,9 @@ pub(in crate::problem) struct LearningTable {
     /// For how many steps each action is held.
     pub(super) hold: Option<usize>,
     /// The seed of the samples.
-    #[serde(default)]
-    pub(super) seed: u64,
+    pub(super) seed: Option<u64>,
+    /// The most steps of an episode. By default the environment's.
+    pub(super) episode_steps: Option<usize>,
     pub(super) region: Option<Region>,
     /// How the inputs vary along trajectories. Without it, each sample is one step from a random state.
     pub(super) exploration: Option<Exploration>,
@@ -168,6 +169,8 @@ impl LearningTable {
         };
         let drawn = [
             ("samples", self.samples.is_some()),
+            ("seed", self.seed.is_some()),
+            ("episode_steps", self.episode_steps.is_some() && world.is_none()),
             ("region", self.region.is_some()),
             ("exploration", self.exploration.is_some()),
             ("hold", self.hold.is_some() && world.is_none()),

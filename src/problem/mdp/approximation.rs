@@ -25,8 +25,7 @@ pub(super) struct ApproximateTable {
     /// How many states are drawn for their constraints. By default all count.
     samples: Option<usize>,
     /// The seed of those draws.
-    #[serde(default)]
-    seed: u64,
+    seed: Option<u64>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
@@ -45,9 +44,18 @@ impl ApproximateTable {
         reading: &mut Reading,
     ) -> Result<Task, InputError> {
         let at = |key: &'static str| move |cause: String| document.error(&["mdp", "approximate", key], cause);
+        if self.seed.is_some() && self.samples.is_none() {
+            return Err(at("seed")("it goes with `samples`".to_owned()));
+        } else if self.coordinates.is_some()
+            && matches!(self.basis, BasisKey::Tabular | BasisKey::Features(_))
+        {
+            return Err(at("coordinates")("this `basis` does not use it".to_owned()));
+        }
         let approximation = match (self.program, self.samples) {
             (Program::Value, None) => Approximation::Value,
-            (Program::Value, Some(samples @ 1..)) => Approximation::SampledValue { samples, seed: self.seed },
+            (Program::Value, Some(samples @ 1..)) => {
+                Approximation::SampledValue { samples, seed: self.seed.unwrap_or(0) }
+            }
             (Program::Occupancy, None) => Approximation::Occupancy,
             _ => {
                 return Err(at("samples")(

@@ -1,16 +1,18 @@
 //! Values that problem files give by the names of states: start weights, functions of the state, and policies.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::format::table::Table;
-use crate::format::{InputError, Text, extension, unknown};
+use crate::format::{InputError, Text, is_table, unknown};
 use crate::mdp::{Labels, Mdp};
 use crate::problem::Reading;
 use crate::problem::datum::{Datum, Name};
+
+const VALUE: [&str; 4] = ["value", "cost", "reward", "j"];
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "`start` must be a state, or a table of states and their weights")]
@@ -59,6 +61,11 @@ fn keyed_table<'a>(text: &'a Text, names: &[&str]) -> Result<(Table<'a>, usize, 
     }
 }
 
+/// Otherwise the file is a plain vector.
+fn names_states(path: &Path) -> bool {
+    Text::read(path).is_ok_and(|text| keyed_table(&text, &VALUE).is_ok() || text.as_str().contains("state"))
+}
+
 impl Start {
     pub fn weights(&self, states: &Labels) -> Result<Vec<f64>, String> {
         let (find, mut weights) = (state_finder(states), vec![0.0; states.count()]);
@@ -91,9 +98,9 @@ impl StateValues {
             Self::Named(named) => {
                 named.iter().try_for_each(|(name, &value)| set(name, value)).map_err(refuse)?
             }
-            Self::Listed(Datum::Path(path)) if ["csv", "tsv", "txt"].contains(&extension(path).as_str()) => {
+            Self::Listed(Datum::Path(path)) if is_table(path) && names_states(&reading.path_of(path)) => {
                 let text = Text::read(&reading.include(path))?;
-                let (mut table, state, value) = keyed_table(&text, &["value", "cost", "reward", "j"])?;
+                let (mut table, state, value) = keyed_table(&text, &VALUE)?;
                 while table.advance()? {
                     set(table.word(state)?, table.number(value)?).map_err(|cause| table.error(cause))?;
                 }

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use super::{Field, Kind, Report};
 use crate::basis::Features;
-use crate::format::export::Named;
+use crate::format::Named;
 use crate::mdp::{Approximation, Criterion, Discounted, DynamicProgram, Mdp, MdpError};
 use crate::solver::Settings;
 use reports::Job;

@@ -45,7 +45,7 @@ impl Job<'_> {
             ("ratio_bound", inverse.ratio_bound),
             ("loss_bound", inverse.loss_bound),
         ];
-        report.fields.extend(figures.map(|(key, figure)| (key, Field::Number(figure))));
+        report.add_numbers(figures);
         Ok(report)
     }
 

@@ -5,7 +5,7 @@ use std::error::Error;
 use super::table::MpcTable;
 use super::{closed_loop, figures, stored, verdict};
 use crate::format::InputError;
-use crate::format::export::Named;
+use crate::format::Named;
 use crate::mpc::{LearningMpc, Mpc, MpcError, Planner, Run};
 use crate::problem::actor::Planning;
 use crate::problem::document::Document;
@@ -51,6 +51,16 @@ impl MpcTable {
             &[("disturbances", !disturbances.iter().all(|entry| entry.is_finite()))],
             "its entries must be finite",
         )?;
+        if disturbances.len() > steps * n {
+            keys.reading
+                .warnings
+                .push(format!("`disturbances` has {} rows, but `steps` is {steps}", disturbances.len() / n));
+        }
+        if self.soft_penalty.is_some() && self.state_min.is_none() && self.state_max.is_none() {
+            keys.reading.warnings.push(
+                "`soft_penalty` softens only `state_min` and `state_max`, and neither is given".to_owned(),
+            );
+        }
         Ok(ClosedLoop {
             start: keys.vector("initial_state", &self.initial_state, n)?,
             mpc,

@@ -11,7 +11,7 @@ use super::table::placed;
 use super::{closed_loop, figures};
 use crate::basis::Polynomial;
 use crate::format::InputError;
-use crate::format::export::Named;
+use crate::format::Named;
 use crate::format::samples::{self, Columns};
 use crate::mpc::{FittedModel, NonlinearMpc, Run, Signal};
 use crate::problem::actor::Planning;
@@ -219,6 +219,12 @@ impl NonlinearTable {
                 return Ok(Dynamics::Pendulum(Pendulum { mass }));
             }
             (Some(ModelKey::Fit { degree, data, columns, samples, seed }), environment) => {
+                let is_stray =
+                    if data.is_some() { samples.is_some() || seed.is_some() } else { columns.is_some() };
+                keys.forbid(
+                    &[("model", is_stray)],
+                    "a fit takes `data` with its `columns`, or else `samples` with their `seed`",
+                )?;
                 let log = match (data, environment, samples.unwrap_or(1000)) {
                     (Some(path), ..) => samples::read(
                         &keys.reading.include(path),

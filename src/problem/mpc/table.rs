@@ -36,8 +36,8 @@ pub(in crate::problem) struct MpcTable {
     pub(super) initial_state: Datum,
     /// The weight on the last state, or the path of a `.json` result that has a `riccati`. By default the Riccati cost.
     pub(super) terminal: Option<Datum>,
-    state_min: Option<Datum>,
-    state_max: Option<Datum>,
+    pub(super) state_min: Option<Datum>,
+    pub(super) state_max: Option<Datum>,
     input_min: Option<Datum>,
     input_max: Option<Datum>,
     /// The most that an input may change in a step.
@@ -198,7 +198,9 @@ impl MpcTable {
     }
 
     fn plants(&self, keys: &mut Keys<'_>) -> Result<Vec<Plant>, InputError> {
-        let [a, b] = [&self.a, &self.b].map(|datum| datum.matrices().unwrap_or(std::slice::from_ref(datum)));
+        let [stacked_a, stacked_b] = [&self.a, &self.b].map(|datum| datum.unstacked(keys.reading));
+        let [a, b] = [stacked_a.as_ref().unwrap_or(&self.a), stacked_b.as_ref().unwrap_or(&self.b)]
+            .map(|datum| datum.matrices().unwrap_or(std::slice::from_ref(datum)));
         let count = a.len().max(b.len());
         keys.forbid(
             &[("B", a.len().min(b.len()) > 1 && a.len() != b.len())],

@@ -8,7 +8,7 @@ use super::scope::{Scope, at};
 use super::statements::Rank;
 use super::syntax::{Slip, parse_expression};
 use super::{Formulation, Group};
-use crate::format::export::Named;
+use crate::format::Named;
 use crate::model::Solution;
 use crate::problem::{Field, Kind, Report};
 use crate::program::Status;
@@ -50,6 +50,10 @@ impl Formulation {
 impl Kind for Formulation {
     fn name(&self) -> &'static str {
         "program"
+    }
+
+    fn has_plot(&self) -> bool {
+        false
     }
 
     fn solve(&self, settings: &Settings) -> Result<Report, Box<dyn Error>> {

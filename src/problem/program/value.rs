@@ -9,7 +9,7 @@ use faer::{Mat, MatRef};
 use sprs::CsMat;
 
 use crate::format::matrices::Data;
-use crate::linalg::{SharedMatrix, entries, from_entries};
+use crate::linalg::{SharedMatrix, from_entries};
 use crate::model::{Concave, Convex, Expr, Mistake, Shape, sum_squares};
 
 /// The most entries in a variable, or in a dense matrix that an expression computes.
@@ -113,9 +113,8 @@ impl Value {
         match (self, self.shape()?) {
             (Self::Dense(matrix), _) => Ok(matrix.clone()),
             (Self::Sparse(sparse), shape) => {
-                let mut matrix = Mat::zeros(check_size(shape)?.rows, shape.columns);
-                entries(sparse).for_each(|(i, j, value)| matrix[(i, j)] = value);
-                Ok(matrix.into())
+                check_size(shape)?;
+                Ok(crate::linalg::to_dense(sparse).into())
             }
             _ => Err(Mistake::NotConstant(what).into()),
         }

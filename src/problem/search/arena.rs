@@ -3,30 +3,19 @@
 use std::error::Error;
 
 use crate::format::InputError;
-use crate::lqr::{Controller, Lqr, Weights};
+use crate::lqr::Weights;
 use crate::mdp::Labels;
 use crate::problem::datum::Datum;
 use crate::problem::keys::Keys;
-use crate::problem::learning::{EnvironmentKey, Task, World};
+use crate::problem::world::{EnvironmentKey, Task, World};
 use crate::problem::{Field, Report};
 use crate::program::Sense;
 use crate::progress::Monitor;
 use crate::search::{Actuation, Found, LinearPolicy, Search, SearchError};
-use crate::sim::{Environment, LinearSystem, OneHot, Policy, Rng};
+use crate::sim::{Environment, LinearSystem, Lookup, OneHot, Policy};
 use crate::solver::Settings;
 
-const EPISODE_LIMIT: usize = 10_000_000;
-
 pub(crate) struct Arena(World);
-
-/// The action of each finite state.
-struct Table(Vec<u32>);
-
-impl Policy for Table {
-    fn act(&mut self, state: &[f64], _rng: &mut Rng, input: &mut [f64]) {
-        input.fill(self.0.get(state[0] as usize).map_or(0.0, |&action| f64::from(action)));
-    }
-}
 
 impl Arena {
     /// The three data are Q, R and the initial state.
@@ -50,11 +39,7 @@ impl Arena {
             "it lies between 0 and 1, and is for an MDP",
         )?;
         world.discount = discount.unwrap_or(world.discount);
-        world.time_limit = steps.unwrap_or(world.time_limit);
-        keys.forbid(
-            &[("episode_steps", !(1..=EPISODE_LIMIT).contains(&world.time_limit))],
-            &format!("it must lie between 1 and {EPISODE_LIMIT}"),
-        )?;
+        world.limit_episodes(steps, keys)?;
         match (&mut world.task, start) {
             (Task::Linear(system, _), Some(start)) => {
                 (system.start, system.spread) = (keys.vector("initial_state", start, system.sizes().0)?, 0.0)
@@ -143,8 +128,12 @@ impl Arena {
             report.add_column("states", Field::Names(states));
             report.add_column(
                 "policy",
-                Field::Choices { names: actions, chosen: table.0.iter().copied().map(Some).collect() },
+                Field::Choices {
+                    names: actions.clone(),
+                    chosen: table.0.iter().copied().map(Some).collect(),
+                },
             );
+            report.fields.push(("actions", Field::Names(actions)));
             world.evaluate(&mut table, settings, report);
         } else {
             let origin = [("x", policy.centre.clone()), ("u", vec![0.0; policy.gain.nrows()])]
@@ -160,16 +149,7 @@ impl Arena {
             report.fields.extend(
                 (!world.actions.is_empty()).then(|| ("actions", Field::Names(names(world.actions.len())))),
             );
-            if let Some((system, weights)) = self.linear() {
-                let truth = Lqr::new(system.plant.clone(), weights.clone())?;
-                let costs = [
-                    ("policy_cost", truth.cost(&Controller::Static(policy.gain.clone()))?),
-                    ("optimal_cost", truth.solve(&Settings::default())?.objective),
-                ];
-                report.fields.extend(costs.map(|(key, cost)| (key, Field::Number(cost))));
-            } else {
-                world.evaluate(&mut policy.clone(), settings, report);
-            }
+            world.evaluate_gain(&policy.gain, &mut policy.clone(), settings, report)?;
         }
         Ok(self.payoff(report))
     }
@@ -182,7 +162,7 @@ impl Arena {
         }
     }
 
-    fn table(&self, policy: &LinearPolicy, states: usize) -> Table {
+    fn table(&self, policy: &LinearPolicy, states: usize) -> Lookup {
         let (mut policy, seen) =
             (policy.clone(), OneHot::new(self.0.bare_environment(), states, self.0.actions.len()));
         let (mut point, mut rng) = (vec![0.0; states], crate::sim::stream(0, 0));
@@ -193,6 +173,6 @@ impl Arena {
             point[state] = 0.0;
             seen.allowed(state, action[0]) as u32
         };
-        Table((0..states).map(choose).collect())
+        Lookup((0..states).map(choose).collect())
     }
 }

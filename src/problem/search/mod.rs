@@ -12,7 +12,7 @@ use super::document::Document;
 use super::keys::Keys;
 use super::{Field, Figure, Kind, Reading, Report};
 use crate::format::InputError;
-use crate::format::export::Named;
+use crate::format::Named;
 use crate::program::Status;
 use crate::search::{Budget, Search};
 use crate::solver::Settings;

@@ -7,7 +7,7 @@ use super::Arena;
 use crate::format::InputError;
 use crate::problem::datum::Datum;
 use crate::problem::keys::Keys;
-use crate::problem::learning::EnvironmentKey;
+use crate::problem::world::EnvironmentKey;
 use crate::search::{Baseline, Budget, Method, Search, Whitening};
 
 /// Improving a linear policy from the costs of whole episodes.

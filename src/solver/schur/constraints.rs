@@ -115,10 +115,17 @@ impl Constraints {
         (&self.sparse.indices()[entries.clone()], &self.sparse.data()[entries])
     }
 
+    /// Each [row](Self::row) in turn.
+    #[inline(always)]
+    fn rows(&self) -> impl Iterator<Item = (&[usize], &[f64])> {
+        let (variables, values) = (self.sparse.indices(), self.sparse.data());
+        let offsets = self.sparse.indptr().into_raw_storage();
+        offsets.windows(2).map(move |ends| (&variables[ends[0]..ends[1]], &values[ends[0]..ends[1]]))
+    }
+
     /// Ax.
     pub fn product(&self, x: &[f64]) -> Vec<f64> {
-        let row_sum = |row| {
-            let (variables, values) = self.row(row);
+        let row_sum = |(variables, values): (&[usize], &[f64])| {
             if let Some(run) = run_of(variables) {
                 return fast_dot(values, &x[run]);
             }
@@ -128,7 +135,7 @@ impl Constraints {
             variables[rest..].iter().zip(&values[rest..]).for_each(|(&j, a)| sums[0] += a * x[j]);
             (sums[0] + sums[1]) + (sums[2] + sums[3])
         };
-        let mut product: Vec<f64> = (0..self.b.len()).map(row_sum).collect();
+        let mut product: Vec<f64> = self.rows().map(row_sum).collect();
         let mut dense = vec![0.0; self.dense_rows.len()];
         matmul(
             ColMut::from_slice_mut(&mut dense),
@@ -154,8 +161,7 @@ impl Constraints {
             1.0,
             Par::Seq,
         );
-        for (row, z) in z.iter().enumerate() {
-            let (variables, values) = self.row(row);
+        for ((variables, values), z) in self.rows().zip(z) {
             match run_of(variables) {
                 Some(run) => add_scaled(&mut adjoint[run], *z, values),
                 None => variables.iter().zip(values).for_each(|(&j, a)| adjoint[j] += a * z),

@@ -1,6 +1,7 @@
 //! The least eigenvalue of a symmetric operator, as closely as a step length needs it.
 
 use crate::linalg::dot;
+use crate::linalg::norm;
 
 const STEP_LIMIT: usize = 60;
 
@@ -17,14 +18,14 @@ pub(super) fn least_eigenvalue(
         .collect();
     let (mut previous, mut next) = (vec![0.0; side], vec![0.0; side]);
     let (mut diagonal, mut couplings) = (Vec::new(), Vec::new());
-    let (mut length, mut estimate, mut was_still) = (dot(&current, &current).sqrt(), f64::INFINITY, false);
+    let (mut length, mut estimate, mut was_still) = (norm(&current), f64::INFINITY, false);
     loop {
         current.iter_mut().for_each(|entry| *entry /= length);
         apply(&current, &mut next);
         let alpha = dot(&current, &next);
         (0..side).for_each(|i| next[i] -= alpha * current[i] + length * previous[i]);
         diagonal.push(alpha);
-        length = dot(&next, &next).sqrt();
+        length = norm(&next);
         let last = std::mem::replace(
             &mut estimate,
             least_of_tridiagonal(&diagonal, &couplings, 0.1 * precision, floor),

@@ -6,6 +6,7 @@ use super::cones::Pair;
 use super::constraints::Constraints;
 use super::storage::Storage;
 use crate::linalg::dot;
+use crate::linalg::norm;
 
 pub(super) struct SecondOrder {
     variables: Vec<usize>,
@@ -15,7 +16,7 @@ pub(super) struct SecondOrder {
 
 /// v'Jv, factored so that it keeps its digits near the boundary.
 fn determinant(v: &[f64]) -> f64 {
-    let tail = dot(&v[1..], &v[1..]).sqrt();
+    let tail = norm(&v[1..]);
     (v[0] - tail) * (v[0] + tail)
 }
 

@@ -1,7 +1,9 @@
 //! What a learned policy pays in its environment.
 
-use super::add_numbers;
-use super::world::{Task, World};
+use faer::Mat;
+
+use super::{Task, World};
+use crate::lqr::{Controller, Lqr, LqrError};
 use crate::mdp::{Criterion, DynamicProgram, Endless};
 use crate::problem::Report;
 use crate::program::Sense;
@@ -30,21 +32,38 @@ impl World {
         log
     }
 
+    /// Adds what a policy with this gain pays, which on a linear plant is known exactly.
+    pub fn evaluate_gain(
+        &self,
+        gain: &Mat<f64>,
+        policy: &mut impl Policy,
+        settings: &Settings,
+        report: &mut Report,
+    ) -> Result<(), LqrError> {
+        if let Task::Linear(system, weights) = &self.task {
+            let truth = Lqr::new(system.plant.clone(), (**weights).clone())?.with_discount(self.discount)?;
+            report.add_numbers([
+                ("policy_cost", truth.cost(&Controller::Static(gain.clone()))?),
+                ("optimal_cost", truth.solve(&Settings::default())?.objective),
+            ]);
+        } else {
+            self.evaluate(policy, settings, report);
+        }
+        Ok(())
+    }
+
     /// Adds what a policy pays when it decides at every step: exactly in an MDP, and otherwise over some episodes.
     pub fn evaluate(&self, policy: &mut impl Policy, settings: &Settings, report: &mut Report) {
         let Task::Mdp(mdp) = &self.task else {
             let log = self.episodes(policy);
             let cost: f64 = log.steps().map(|step| step.cost()).sum();
-            return add_numbers(
-                report,
-                [
-                    (
-                        if self.sense() == Sense::Minimize { "policy_cost" } else { "policy_reward" },
-                        self.sense().sign() * cost / EPISODES as f64,
-                    ),
-                    ("policy_steps", log.len() as f64 / EPISODES as f64),
-                ],
-            );
+            return report.add_numbers([
+                (
+                    if self.sense() == Sense::Minimize { "policy_cost" } else { "policy_reward" },
+                    self.sense().sign() * cost / EPISODES as f64,
+                ),
+                ("policy_steps", log.len() as f64 / EPISODES as f64),
+            ]);
         };
         let mut decide = |state: usize| {
             let mut action = [0.0];
@@ -72,13 +91,10 @@ impl World {
                 .filter(|solution| solution.status.is_optimal())
                 .map_or(f64::NAN, |solution| solution.objective)
         });
-        add_numbers(
-            report,
-            if mdp.sense() == Sense::Minimize {
-                [("policy_cost", own), ("optimal_cost", best)]
-            } else {
-                [("policy_reward", own), ("optimal_reward", best)]
-            },
-        );
+        report.add_numbers(if mdp.sense() == Sense::Minimize {
+            [("policy_cost", own), ("optimal_cost", best)]
+        } else {
+            [("policy_reward", own), ("optimal_reward", best)]
+        });
     }
 }

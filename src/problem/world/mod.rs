@@ -1,5 +1,7 @@
 //! The `environment` key, and the settings that go with each environment.
 
+mod evaluation;
+
 use std::f64::consts::PI;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,7 +10,6 @@ use faer::Mat;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::table::LearningTable;
 use crate::format::{InputError, transitions};
 use crate::lqr::Weights;
 use crate::mdp::{Labels, Mdp};
@@ -21,7 +22,7 @@ use crate::sim::{
 };
 
 pub(super) const SAMPLE_LIMIT: usize = 50_000_000;
-const HOLD_LIMIT: usize = 10_000;
+const EPISODE_LIMIT: usize = 10_000_000;
 /// How far each entry of the cart-pole's state ranges.
 const CART_POLE_SCALE: [f64; 4] = [2.4, 2.0, 0.21, 2.0];
 
@@ -181,50 +182,13 @@ impl World {
         }
     }
 
-    /// The environment under the settings of a `[q_learning]` table.
-    pub(super) fn new(
-        key: &EnvironmentKey,
-        table: &LearningTable,
-        is_quadratic: bool,
-        keys: &mut Keys<'_>,
-    ) -> Result<Self, InputError> {
-        let mut world = Self::of(key, [&table.q, &table.r], is_quadratic, keys)?;
-        let is_finite = world.finite_states().is_some();
+    /// Takes the key `episode_steps`.
+    pub fn limit_episodes(&mut self, steps: Option<usize>, keys: &Keys<'_>) -> Result<(), InputError> {
+        self.time_limit = steps.unwrap_or(self.time_limit);
         keys.forbid(
-            &[("region", table.region.is_some() && matches!(world.task, Task::External(_)))],
-            "an external environment is sampled along its episodes",
-        )?;
-        keys.forbid(
-            &[("basis", is_finite && is_quadratic), ("region", is_finite && table.region.is_some())],
-            "it needs an environment with continuous states",
-        )?;
-        (world.discount, world.hold) = (
-            table.discount.unwrap_or(world.discount),
-            table.hold.unwrap_or(if table.data.is_some() { 1 } else { world.hold }),
-        );
-        keys.forbid(
-            &[("hold", !(1..=HOLD_LIMIT).contains(&world.hold))],
-            &format!("it must lie between 1 and {HOLD_LIMIT}"),
-        )?;
-        keys.forbid(
-            &[("hold", world.hold > 1 && (is_quadratic || is_finite))],
-            "it needs continuous states, and a basis other than \"quadratic\"",
-        )?;
-        if let Some(region) = &table.region {
-            let (low, high) = (region.low.spread(world.region.len()), region.high.spread(world.region.len()));
-            let is_box = low.len() == world.region.len()
-                && high.len() == low.len()
-                && low.iter().zip(&high).all(|(low, high)| low < high && (high - low).is_finite());
-            keys.forbid(
-                &[("region", !is_box)],
-                &format!(
-                    "`low` and `high` need {} finite entries each, with `low` below `high`",
-                    world.region.len()
-                ),
-            )?;
-            world.region = low.into_iter().zip(high).collect();
-        }
-        Ok(world)
+            &[("episode_steps", !(1..=EPISODE_LIMIT).contains(&self.time_limit))],
+            &format!("it must lie between 1 and {EPISODE_LIMIT}"),
+        )
     }
 
     /// The environment, with each action held for so many steps.

@@ -1,24 +1,18 @@
-//! Splitting delimited text into cells. A row without quotes is split in place, eight bytes at a time.
+//! Splitting delimited text into cells. A row without quotes is split in place, 64 bytes at a time.
 
 use std::ops::Range;
 
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
-
-const ONES: u64 = u64::MAX / 255;
-
-/// The top bit of each byte of the word that equals this one.
-#[inline(always)]
-fn equal(word: u64, byte: u8) -> u64 {
-    let (difference, low) = (word ^ (ONES * u64::from(byte)), ONES * 0x7f);
-    !(((difference & low) + low) | difference | low)
-}
+use wide::u8x64;
 
 pub(super) struct Rows<'a> {
     text: &'a str,
-    separator: u8,
+    pub separator: u8,
     /// Where the present row begins, and where the next may.
     pub start: usize,
     next: usize,
+    /// Whether an empty line stood above it.
+    pub is_after_gap: bool,
     /// The cells, within the text or, if the row has quotes, within `unquoted`.
     cells: Vec<Range<usize>>,
     unquoted: Option<String>,
@@ -28,7 +22,21 @@ pub(super) struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     pub fn new(text: &'a str, start: usize, separator: u8) -> Self {
-        Self { text, separator, start, next: start, cells: Vec::new(), unquoted: None, reader: None }
+        Self {
+            text,
+            separator,
+            start,
+            next: start,
+            is_after_gap: false,
+            cells: Vec::new(),
+            unquoted: None,
+            reader: None,
+        }
+    }
+
+    /// The rows after the present one.
+    pub fn following(&self) -> Self {
+        Self::new(self.text, self.next, self.separator)
     }
 
     /// Moves to the next line that is not empty, and tells whether there was one.
@@ -37,6 +45,7 @@ impl<'a> Rows<'a> {
         let bytes = self.text.as_bytes();
         self.start =
             self.next + bytes[self.next..].iter().take_while(|&&byte| byte == b'\n' || byte == b'\r').count();
+        self.is_after_gap = bytes[self.next..self.start].iter().filter(|&&byte| byte == b'\n').count() > 1;
         self.cells.clear();
         if self.start == bytes.len() {
             return false;
@@ -57,7 +66,14 @@ impl<'a> Rows<'a> {
         self.cells.len()
     }
 
-    #[inline]
+    /// Like [`get`](Self::get), but it need not check where letters begin.
+    #[inline(always)]
+    pub fn bytes(&self, column: usize) -> &[u8] {
+        let source = self.unquoted.as_deref().unwrap_or(self.text).as_bytes();
+        self.cells.get(column).map_or(&[], |cell| &source[cell.clone()])
+    }
+
+    #[inline(always)]
     pub fn get(&self, column: usize) -> &str {
         self.cells
             .get(column)
@@ -73,22 +89,19 @@ impl<'a> Rows<'a> {
     #[inline(always)]
     fn split_plain(&mut self) -> bool {
         let (bytes, mut cell) = (self.text.as_bytes(), self.start);
-        for at in (self.start..).step_by(8) {
-            let word = u64::from_le_bytes(
-                bytes[at..]
-                    .first_chunk()
-                    .copied()
-                    .unwrap_or_else(|| std::array::from_fn(|k| *bytes.get(at + k).unwrap_or(&b'\n'))),
-            );
-            let ends = equal(word, b'\n') | equal(word, b'\r') | equal(word, b'"');
-            let mut separators = equal(word, self.separator) & (ends.wrapping_sub(1) & !ends);
+        for at in (self.start..).step_by(64) {
+            let block =
+                u8x64::new(bytes[at..].first_chunk().copied().unwrap_or_else(|| padded(&bytes[at..])));
+            let equal = |byte| block.simd_eq(u8x64::splat(byte));
+            let ends = (equal(b'\n') | equal(b'\r') | equal(b'"')).to_bitmask();
+            let mut separators = equal(self.separator).to_bitmask() & (ends.wrapping_sub(1) & !ends);
             while separators != 0 {
-                let place = at + separators.trailing_zeros() as usize / 8;
+                let place = at + separators.trailing_zeros() as usize;
                 self.cells.push(cell..place);
                 (cell, separators) = (place + 1, separators & (separators - 1));
             }
             if ends != 0 {
-                self.next = at + ends.trailing_zeros() as usize / 8;
+                self.next = at + ends.trailing_zeros() as usize;
                 break;
             }
         }
@@ -96,6 +109,7 @@ impl<'a> Rows<'a> {
         bytes.get(self.next) != Some(&b'"')
     }
 
+    #[inline(never)]
     fn split_quoted(&mut self) {
         let reader = self
             .reader
@@ -121,6 +135,12 @@ impl<'a> Rows<'a> {
     }
 }
 
+/// The end of the text, as a whole block.
+#[cold]
+fn padded(rest: &[u8]) -> [u8; 64] {
+    std::array::from_fn(|place| *rest.get(place).unwrap_or(&b'\n'))
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -130,7 +150,7 @@ mod tests {
         #![proptest_config(Config { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
         #[test]
-        fn the_cells_are_those_of_the_csv_crate(text in "([a1é¬ -]{0,9}[,,,\n\r\"]){0,12}a?") {
+        fn the_cells_are_those_of_the_csv_crate(text in "([a1é¬ -]{0,29}[,,,\n\r\"]){0,12}a?") {
             let (mut rows, mut ours) = (super::Rows::new(&text, 0, b','), Vec::new());
             while rows.advance() {
                 ours.push(rows.iter().collect::<csv::StringRecord>());
