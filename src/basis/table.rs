@@ -13,6 +13,8 @@ use super::{Basis, BasisError, FEATURE_LIMIT, Features};
 pub struct Tabular {
     dimension: usize,
     points: IndexSet<Box<[u64]>, FxBuildHasher>,
+    /// Whether the points are 0, 1, 2, …, which need no hashing.
+    is_counting: bool,
     /// Without a matrix, each point has a feature of its own.
     matrix: Option<CsMat<f64>>,
 }
@@ -20,7 +22,7 @@ pub struct Tabular {
 impl Tabular {
     /// A feature for each distinct point, in ascending order. The points must have one length.
     pub fn new<'a>(points: impl IntoIterator<Item = &'a [f64]>) -> Result<Self, BasisError> {
-        let mut table = Self { dimension: 0, points: IndexSet::default(), matrix: None };
+        let mut table = Self { dimension: 0, points: IndexSet::default(), is_counting: false, matrix: None };
         for point in points {
             if !table.points.is_empty() && point.len() != table.dimension {
                 return Err(BasisError::Dimension { found: point.len(), expected: table.dimension });
@@ -41,7 +43,9 @@ impl Tabular {
                 .find(|order| order.is_ne())
                 .unwrap_or(std::cmp::Ordering::Equal)
         });
-        Ok(Self { points: sorted.into_iter().map(Box::from).collect(), ..table })
+        let is_counting =
+            sorted.iter().zip(0_u32..).all(|(point, place)| numbers(point) == [f64::from(place)]);
+        Ok(Self { is_counting, points: sorted.into_iter().map(Box::from).collect(), ..table })
     }
 
     /// The same points with your own features, a row for each.
@@ -54,7 +58,7 @@ impl Tabular {
 
     /// The same points with a feature each.
     pub(crate) fn indicators(&self) -> Self {
-        Self { dimension: self.dimension, points: self.points.clone(), matrix: None }
+        Self { points: self.points.clone(), matrix: None, ..*self }
     }
 
     /// The points, in order.
@@ -63,6 +67,9 @@ impl Tabular {
     }
 
     fn row(&self, point: &[f64]) -> Option<usize> {
+        if let (true, &[number]) = (self.is_counting, point) {
+            return Some(number as usize).filter(|&row| row as f64 == number && row < self.points.len());
+        }
         match point.iter().any(|&entry| entry == 0.0 && entry.is_sign_negative()) {
             true => self.row(&point.iter().map(|entry| entry + 0.0).collect::<Vec<_>>()),
             false => self.points.get_index_of(bytemuck::cast_slice::<f64, u64>(point)),

@@ -2,15 +2,12 @@
 
 use std::convert::Infallible;
 
-use faer::linalg::solvers::Solve;
-use faer::sparse::{SparseColMat, Triplet};
-
 use super::q_function::Scratch;
 use super::trace::Trace;
 use super::{LearnError, Learned, Plan, QLearning};
 use crate::approx::Run;
 use crate::linalg::outer::OuterSum;
-use crate::linalg::{entries, largest};
+use crate::linalg::{largest, solve_square};
 use crate::solver::Settings;
 
 const LSPI_STEPS: usize = 40;
@@ -72,10 +69,8 @@ impl QLearning<'_> {
         then: impl Fn(usize) -> Option<Result<usize, f64>>,
     ) -> Vec<f64> {
         let (size, own, next) = (self.architecture.size(), &mut Scratch::default(), &mut Scratch::default());
-        let (mut a, mut b) = (
-            OuterSum::new((size, size), 2 * self.architecture.basis.support().pow(2)),
-            faer::Col::<f64>::zeros(size),
-        );
+        let (mut a, mut b) =
+            (OuterSum::new((size, size), 2 * self.architecture.basis.support().pow(2)), vec![0.0; size]);
         for (row, step) in self.log.steps().enumerate() {
             let Some(then) = then(row) else { continue };
             self.describe(&step, own);
@@ -86,13 +81,6 @@ impl QLearning<'_> {
         }
         let a = a.finish(-1.0);
         let ridge = ridge.max(LEAST_RIDGE * largest(a.data().iter().copied())).max(f64::MIN_POSITIVE);
-        let triplets: Vec<_> = entries(&a)
-            .chain((0..size).map(|k| (k, k, ridge)))
-            .map(|(i, j, entry)| Triplet::new(i, j, entry))
-            .collect();
-        let factor = SparseColMat::<usize, f64>::try_new_from_triplets(size, size, &triplets)
-            .ok()
-            .and_then(|system| system.sp_lu().ok());
-        factor.map_or(vec![f64::NAN; size], |factor| factor.solve(b).iter().copied().collect())
+        solve_square(&a, ridge, &b).unwrap_or(vec![f64::NAN; size])
     }
 }

@@ -24,6 +24,7 @@
 
 mod architecture;
 mod convex;
+mod coverage;
 mod dqn;
 mod error;
 mod least_squares;
@@ -37,8 +38,9 @@ mod trace;
 pub(crate) use architecture::ACTION_LIMIT;
 pub use architecture::{Actions, Architecture};
 pub use convex::{Convex, ConvexProgram, Rows};
+pub use coverage::Coverage;
 pub use error::LearnError;
-pub use problem::{Coverage, Learned, QLearning};
+pub use problem::{Learned, QLearning};
 pub use q_function::QFunction;
 pub use quadratic::{Quadratic, QuadraticProgram, QuadraticSolution};
 pub use stepwise::Plan;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::problem::Census;
+use super::coverage::Census;
 use super::q_function::Scratch;
 use super::{LearnError, Learned, QLearning};
 use crate::approx::{Loop, Run};

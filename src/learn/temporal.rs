@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use rand::RngExt;
 
-use super::problem::Census;
+use super::coverage::Census;
 use super::q_function::{Scratch, combined};
 use super::trace::Trace;
 use super::{LearnError, Learned, Plan, QLearning};

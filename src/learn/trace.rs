@@ -1,6 +1,6 @@
 //! The two vectors of a temporal difference: the eligibility ζ, and the gradient of 𝓔.
 
-use super::problem::Census;
+use super::coverage::Census;
 use super::q_function::Scratch;
 use super::{LearnError, QLearning};
 use crate::linalg::outer::Terms;

@@ -7,6 +7,7 @@ pub(crate) mod lanes;
 pub(crate) mod outer;
 pub(crate) mod small;
 mod sparse;
+mod square;
 pub mod svec;
 mod vectors;
 
@@ -19,6 +20,7 @@ pub use sparse::from_entries;
 pub(crate) use sparse::{
     ASYMMETRY, add_sparse_product, asymmetry, bucket_offsets, entries, from_raw_rows, to_dense,
 };
+pub(crate) use square::solve_square;
 
 /// Dense work of fewer operations is not worth sharing between threads.
 const PARALLEL_WORK: usize = 20_000_000;
@@ -49,6 +51,12 @@ pub(crate) fn abs_dot(left: &[f64], right: &[f64]) -> f64 {
 pub(crate) fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
     let magnitude = |value: f64| if value.is_nan() { f64::INFINITY } else { value.abs() };
     values.into_iter().map(magnitude).fold(0.0, f64::max)
+}
+
+pub(crate) fn mean_and_deviation(values: impl Iterator<Item = f64> + Clone) -> (f64, f64) {
+    let count = values.clone().count() as f64;
+    let mean = values.clone().sum::<f64>() / count;
+    (mean, (values.map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt())
 }
 
 /// `size / scale`, where nothing out of nothing is 0.

@@ -1,8 +1,4 @@
-//! The regulator as a semidefinite program in the second moments Σ of [x; u], whose dual is P:
-//!
-//! ```text
-//! minimise  ⟨[Q N; N' R], Σ⟩   subject to   Σxx ⪰ I + [A B]Σ[A B]',   Σ ⪰ 0
-//! ```
+//! The regulator as a semidefinite program.
 
 use super::riccati::Equation;
 use super::{Lqr, LqrError, Solution, horizon, obstruction};
@@ -12,7 +8,11 @@ use crate::model::{Constraint, Expr, Model};
 use crate::program::{Certificate, Status};
 use crate::solver::Settings;
 
-/// The semidefinite program of an [`Lqr`].
+/// The semidefinite program of an [`Lqr`], in the second moments Σ of [x; u]. Its dual is P:
+///
+/// ```text
+/// minimise  ⟨[Q N; N' R], Σ⟩   subject to   Σxx ⪰ I + [A B]Σ[A B]',   Σ ⪰ 0
+/// ```
 #[derive(Debug)]
 pub struct LqrProgram {
     /// The program, open to further variables and constraints.

@@ -5,9 +5,10 @@ use super::occupancy::{discounted_visits, frequencies, total_visits};
 use super::programs::{frequency_lp, gain_lp, manne_lp, occupancy_lp, visits_lp};
 use super::start::{distribution, uniform};
 use super::{
-    Discounted, Endless, Horizon, ManneLp, Mdp, MdpError, Occupancy, OccupancyLp, Solution, average, total,
+    Discounted, Endless, Horizon, ManneLp, Mdp, MdpError, Occupancy, OccupancyLp, Solution, acyclic, average,
+    horizon, total,
 };
-use crate::solver::Settings;
+use crate::solver::{Choice, Settings};
 
 /// What a policy is judged by.
 #[derive(Clone, Debug, PartialEq)]
@@ -95,6 +96,7 @@ impl<'a> DynamicProgram<'a> {
     pub(super) fn occupancy_of(&self, policy: &[u32], settings: &Settings) -> Result<Occupancy, MdpError> {
         let (mdp, start) = (self.mdp, &self.start);
         match self.criterion {
+            _ if self.is_one_sweep() => Ok(acyclic::visits(mdp, self.operator().discount, policy, start)),
             Criterion::Discounted(discount) => Ok(discounted_visits(mdp, discount, policy, start, settings)),
             Criterion::Total(_) => Ok(total_visits(mdp, policy, start, settings)),
             Criterion::Average => Ok(frequencies(mdp, policy, start, settings)),
@@ -147,6 +149,17 @@ impl<'a> DynamicProgram<'a> {
         settings: &Settings,
     ) -> Result<Solution, MdpError> {
         let (mdp, start) = (self.mdp, &self.start);
+        if settings.solver == Choice::Auto && settings.validate().is_ok() && self.is_one_sweep() {
+            let found = acyclic::solve(mdp, self.operator().discount, start).judge(
+                mdp,
+                start,
+                horizon::NAME,
+                settings,
+            );
+            if found.status.is_optimal() {
+                return Ok(found);
+            }
+        }
         match &self.criterion {
             &Criterion::Discounted(discount) => {
                 Discounted { mdp, discount, start: start.clone() }.solve_from(guess, settings)
@@ -155,6 +168,11 @@ impl<'a> DynamicProgram<'a> {
             Criterion::Average => average::solve(mdp, start, settings),
             Criterion::FiniteHorizon(horizon) => horizon.solve(mdp, start, settings),
         }
+    }
+
+    fn is_one_sweep(&self) -> bool {
+        matches!(self.criterion, Criterion::Discounted(_) | Criterion::Total(_))
+            && acyclic::is_forward(&self.mdp.dynamics)
     }
 
     pub(super) fn defined(&self, solution: Solution) -> Result<Solution, MdpError> {

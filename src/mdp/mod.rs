@@ -29,6 +29,7 @@
 //! # Ok::<(), bellcone::mdp::MdpError>(())
 //! ```
 
+mod acyclic;
 mod approximate;
 mod assembly;
 mod average;

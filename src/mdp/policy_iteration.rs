@@ -29,6 +29,8 @@ const PATIENCE: usize = 100;
 const EXHAUSTED_PATIENCE: usize = 4;
 /// The next round's change in Q-values is guessed as this share of the residual's span.
 const DRIFT: f64 = 0.3;
+/// From this round on, a leap is tried at each power of two.
+const FIRST_LEAP: usize = 8;
 /// States, consecutive in the sweep order, that are relaxed together.
 const BLOCK: usize = 64;
 
@@ -192,6 +194,15 @@ impl<'a, 'b> Iteration<'a, 'b> {
             }
             self.earlier_policy.clone_from(&self.backup.policy);
         }
+        let may_leap = ending == Ending::Tracked
+            && is_settling
+            && self.round >= FIRST_LEAP
+            && self.round.is_power_of_two();
+        if may_leap && switches > 0 {
+            self.leap();
+            self.back_up_all();
+            return ending;
+        }
         let may_be_last = switches == 0 || is_settled && sufficient >= useful;
         if ending == Ending::Tracked && is_settling && !may_be_last {
             self.operator.apply_to_close_calls(&self.value, DRIFT * residuals.width(), &mut self.backup);
@@ -200,6 +211,42 @@ impl<'a, 'b> Iteration<'a, 'b> {
             self.back_up_all();
         }
         ending
+    }
+
+    /// A better action may spread by only a few states a round, along a corridor or past a threshold. This tries it wherever
+    /// the action that it replaces is still taken, and keeps the lesser of the two policies' values.
+    fn leap(&mut self) {
+        let (dynamics, before) = (self.operator.dynamics, self.backup.policy.clone());
+        self.back_up_all();
+        let action =
+            |policy: &[u32], state: usize| policy[state].wrapping_sub(dynamics.pairs(state).start as u32);
+        let mut policy = self.backup.policy.clone();
+        let switched = (0..policy.len()).filter(|&state| policy[state] != before[state]);
+        let Some(front) =
+            switched.min_by(|&one, &other| self.backup.residual[one].total_cmp(&self.backup.residual[other]))
+        else {
+            return;
+        };
+        let (old, new) = (action(&before, front), action(&policy, front) as usize);
+        for state in (0..before.len()).filter(|&state| action(&before, state) == old) {
+            policy[state] = dynamics.pairs(state).nth(new).map_or(policy[state], |pair| pair as u32);
+        }
+        let q = self.operator.q_values(&self.value);
+        let change = |(&pair, value): (&u32, &f64)| q.get(pair as usize).map_or(0.0, |q| q - value);
+        let mut residual: Vec<f64> = policy.iter().zip(&self.value).map(change).collect();
+        let span = residual.iter().fold(Span::EMPTY.with(0.0), |span, &change| span.with(change));
+        let request = Request {
+            policy: &policy,
+            span,
+            share: 1e-6,
+            effort: Effort::Full,
+            monitor: &self.settings.monitor,
+        };
+        let mut value = self.value.clone();
+        if span.width() > 0.0 && self.evaluator.correct(request, &mut residual, &mut value) == Ending::Tracked
+        {
+            self.value.iter_mut().zip(value).for_each(|(own, other)| *own = own.min(other));
+        }
     }
 
     fn back_up_all(&mut self) {

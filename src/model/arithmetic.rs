@@ -104,7 +104,8 @@ impl Affine {
             return self.premultiplied(matrix.to_csr().view());
         }
         let shape = product_shape(Shape::new(matrix.rows(), matrix.cols()), self.shape)?;
-        let variables = self.as_variables();
+        // Looking costs a pass over all entries, which a few rows of a large matrix would not repay.
+        let variables = (4 * matrix.nnz() >= matrix.cols()).then(|| self.as_variables()).flatten();
         Self::build(shape, self.owner, |out, i, j| {
             let entries =
                 matrix.indptr().outer_inds_sz(i).map(|k| (matrix.indices()[k].index(), matrix.data()[k]));

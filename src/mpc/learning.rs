@@ -21,6 +21,8 @@ const NEARLY_ARRIVED: f64 = 1e-8;
 const SLACK: f64 = 1e-9;
 /// An entry of a kept state this near the goal, as a share of its range, is at the goal.
 const ROUNDING: f64 = 1e-13;
+/// A gain below this share of the tolerance is none.
+const SETTLED: f64 = 1e-3;
 const EPISODE_LIMIT: usize = 1_000;
 /// The most steps of an episode, beyond ten times those of the first run.
 const PATIENCE: usize = 1_000;
@@ -219,6 +221,11 @@ impl LearningMpc {
                 run.worst = run.worst.filter(|worst| !plan.is_worse_than(worst)).or(Some(plan));
             }
             run.keep(&episode);
+            // An episode that gains nothing teaches nothing, so all later ones would repeat it.
+            if episode.total() >= (1.0 - SETTLED * settings.tolerance) * run.episode_costs[number] {
+                run.episode_costs.resize(episodes + 1, episode.total());
+                break;
+            }
         }
         Ok(run)
     }

@@ -9,6 +9,8 @@ use super::{DISTINCT, FONT, Panel, plain, range, short};
 use crate::problem::{Series, Stroke};
 
 /// A longer line is thinned.
+/// The most corners of a dashed line. Longer ones are drawn faintly.
+const MOST_DASHED: usize = 400;
 const POINT_LIMIT: usize = 4000;
 /// Positive values that span this factor get a logarithmic axis.
 const WIDE: f64 = 300.0;
@@ -174,6 +176,13 @@ pub(super) fn draw(
                 if series.stroke == Stroke::Line && line.len() <= 25 { 2 } else { 0 },
             );
             match series.stroke {
+                // Each dash is an element of the file.
+                Stroke::Limit if line.len() > MOST_DASHED => {
+                    chart.draw_series(LineSeries::new(line, BLACK.mix(0.5)))?
+                }
+                Stroke::Reference if line.len() > MOST_DASHED => {
+                    chart.draw_series(LineSeries::new(line, colour(series).mix(0.4)))?
+                }
                 Stroke::Limit => {
                     chart.draw_series(DashedLineSeries::new(line, 8, 5, BLACK.stroke_width(1)))?
                 }

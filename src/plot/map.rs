@@ -10,6 +10,8 @@ const LEGEND_WIDTH: u32 = 110;
 /// From dark to light.
 const RAMP: [[f64; 3]; 4] =
     [[50.0, 20.0, 100.0], [40.0, 110.0, 150.0], [70.0, 190.0, 120.0], [250.0, 230.0, 60.0]];
+/// Neighbours of one shade are drawn together.
+const SHADES: f64 = 40.0;
 const UNKNOWN: RGBColor = RGBColor(225, 225, 225);
 
 pub(super) fn draw(
@@ -25,8 +27,8 @@ pub(super) fn draw(
     );
     let names = names.filter(|names| names.len() <= DISTINCT.len());
     let colour = |value: f64| {
-        let place =
-            ((value - values.start) / (values.end - values.start)).clamp(0.0, 1.0) * (RAMP.len() - 1) as f64;
+        let share = ((value - values.start) / (values.end - values.start)).clamp(0.0, 1.0);
+        let place = (SHADES * share).round() / SHADES * (RAMP.len() - 1) as f64;
         let below = (place as usize).min(RAMP.len() - 2);
         let [red, green, blue] = [0, 1, 2].map(|part| {
             (RAMP[below][part] + (place - below as f64) * (RAMP[below + 1][part] - RAMP[below][part])) as u8
@@ -61,10 +63,13 @@ pub(super) fn draw(
             up.start + (up.end - up.start) * j as f64 / cells.ncols() as f64,
         )
     };
-    let places = (0..cells.nrows()).flat_map(|i| (0..cells.ncols()).map(move |j| (i, j)));
-    chart.draw_series(places.map(|(i, j)| {
-        Rectangle::new([corner(i, j), corner(i + 1, j + 1)], colour(cells[(i, j)]).filled())
-    }))?;
+    for (i, row) in cells.row_iter().enumerate() {
+        let colours: Vec<_> = row.iter().map(|&value| colour(value)).enumerate().collect();
+        let runs = colours.chunk_by(|one, other| one.1 == other.1);
+        chart.draw_series(runs.map(|run| {
+            Rectangle::new([corner(i, run[0].0), corner(i + 1, run[0].0 + run.len())], run[0].1.filled())
+        }))?;
+    }
 
     let level = |step: u8| values.end - (values.end - values.start) * f64::from(step) / 5.0;
     let entries: Vec<(f64, String)> = match names {

@@ -14,16 +14,23 @@ const GRADIENT_STEPS: usize = 200;
 /// `z` is measured in `slack` units, in which its entries have the magnitudes `sizes`.
 struct Polisher<'a> {
     program: &'a Program,
-    slack: &'a [f64],
+    /// The entries of A in those units, in the rows that can change.
+    entries: Vec<(usize, usize, f64)>,
     z: Vec<f64>,
     sizes: Vec<f64>,
 }
 
 pub(super) fn polish(program: &Program, slack: &[f64], z: &[f64], sizes: &[f64]) -> Vec<f64> {
     let in_units = |values: &[f64]| values.iter().zip(slack).map(|(value, unit)| value * unit).collect();
-    let mut polisher = Polisher { program, slack, z: in_units(z), sizes: in_units(sizes) };
+    let entries = program
+        .a_entries()
+        .filter(|&(i, _, _)| sizes[i] > 0.0 || z[i] != 0.0)
+        .map(|(i, j, a)| (i, j, a / slack[i]))
+        .collect();
+    let mut polisher = Polisher { program, entries, z: in_units(z), sizes: in_units(sizes) };
     for _ in 0..ROUNDS {
-        let w = polisher.product(&polisher.multipliers());
+        let Some(multipliers) = polisher.multipliers() else { break };
+        let w = polisher.product(&multipliers);
         let change = polisher.change(&w, true);
         polisher.z.iter_mut().zip(change).for_each(|(z, change)| *z += change);
     }
@@ -33,13 +40,13 @@ pub(super) fn polish(program: &Program, slack: &[f64], z: &[f64], sizes: &[f64])
 impl Polisher<'_> {
     fn product(&self, y: &[f64]) -> Vec<f64> {
         let mut w = vec![0.0; self.z.len()];
-        self.program.a_entries().for_each(|(i, j, a)| w[i] += a / self.slack[i] * y[j]);
+        self.entries.iter().for_each(|&(i, j, a)| w[i] += a * y[j]);
         w
     }
 
     fn adjoint(&self, z: &[f64]) -> Vec<f64> {
         let mut r = vec![0.0; self.program.variables()];
-        self.program.a_entries().for_each(|(i, j, a)| r[j] += a / self.slack[i] * z[i]);
+        self.entries.iter().for_each(|&(i, j, a)| r[j] += a * z[i]);
         r
     }
 
@@ -66,19 +73,17 @@ impl Polisher<'_> {
         change
     }
 
-    /// The y whose step Ay cancels A'z to first order, by conjugate gradients.
-    fn multipliers(&self) -> Vec<f64> {
+    /// The y whose step Ay cancels A'z to first order, by conjugate gradients, unless they gain too little to go on.
+    fn multipliers(&self) -> Option<Vec<f64>> {
         let mut diagonal = vec![0.0; self.program.variables()];
-        self.program
-            .a_entries()
-            .for_each(|(i, j, a)| diagonal[j] += (a / self.slack[i]).powi(2) * self.sizes[i]);
+        self.entries.iter().for_each(|&(i, j, a)| diagonal[j] += a * a * self.sizes[i]);
         let precondition = |r: &[f64]| -> Vec<f64> {
             r.iter().zip(&diagonal).map(|(&r, &d)| if d > 0.0 { r / d } else { 0.0 }).collect()
         };
         let mut residual: Vec<f64> = self.adjoint(&self.z).into_iter().map(|r| -r).collect();
         let (mut y, mut direction) = (vec![0.0; residual.len()], precondition(&residual));
         let mut size = dot(&residual, &direction);
-        let enough = 1e-10 * size;
+        let (enough, useless) = (1e-10 * size, 0.1 * size);
         for _ in 0..GRADIENT_STEPS {
             let image = self.adjoint(&self.change(&self.product(&direction), false));
             let step = relative(size, dot(&direction, &image));
@@ -91,6 +96,6 @@ impl Polisher<'_> {
             let previous = std::mem::replace(&mut size, dot(&residual, &steepest));
             direction.iter_mut().zip(steepest).for_each(|(d, steepest)| *d = steepest + size / previous * *d);
         }
-        y
+        (size <= useless).then_some(y)
     }
 }

@@ -7,6 +7,7 @@ use rand::RngExt;
 
 use super::{Baseline, Budget, Method, Search};
 use crate::approx::{Adam, Loop, Observation};
+use crate::linalg::mean_and_deviation;
 use crate::linalg::{add_scaled, largest};
 use crate::program::Status;
 use crate::progress::Monitor;
@@ -55,12 +56,6 @@ pub(super) struct Descent {
     pub iterations: usize,
     /// The samples so far, and the mean cost of the latest batch.
     pub curve: Vec<(usize, f64)>,
-}
-
-fn mean_and_deviation(values: impl Iterator<Item = f64> + Clone) -> (f64, f64) {
-    let count = values.clone().count() as f64;
-    let mean = values.clone().sum::<f64>() / count;
-    (mean, (values.map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt())
 }
 
 struct Stepper<'a> {

@@ -24,6 +24,8 @@ mod fleet;
 mod iteration;
 mod plan;
 mod policy;
+mod run;
 
-pub use plan::{Baseline, Budget, Found, Method, Search, SearchError, Whitening};
+pub use plan::{Baseline, Budget, Method, Search, SearchError, Whitening};
 pub use policy::{Actuation, LinearPolicy};
+pub use run::Found;

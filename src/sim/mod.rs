@@ -41,6 +41,29 @@ pub fn stream(seed: u64, number: u64) -> Rng {
 }
 
 /// Something to control. States and inputs are vectors; a finite one is its number.
+///
+/// ```
+/// use bellcone::sim::{Environment, Idle, Outcome, Rng, rollouts};
+///
+/// struct Tank;
+///
+/// impl Environment for Tank {
+///     fn sizes(&self) -> (usize, usize) {
+///         (1, 1)
+///     }
+///
+///     fn reset(&mut self, _: &mut Rng, level: &mut [f64]) {
+///         level[0] = 3.0;
+///     }
+///
+///     fn step(&mut self, level: &[f64], inflow: &[f64], _: &mut Rng, next: &mut [f64]) -> Outcome {
+///         next[0] = level[0] + inflow[0] - 1.0;
+///         Outcome { cost: Some(-1.0), terminated: next[0] <= 0.0, truncated: false }
+///     }
+/// }
+///
+/// assert_eq!(rollouts(&mut Tank, &mut Idle, 1, 100, 0).len(), 3);
+/// ```
 pub trait Environment {
     /// The entries of a state, and of an input.
     fn sizes(&self) -> (usize, usize);

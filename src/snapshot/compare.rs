@@ -41,6 +41,9 @@ impl fmt::Display for Difference {
 
 /// Where two snapshots differ by more than their tolerance.
 pub fn differences(stored: &str, found: &str) -> Result<Vec<Difference>, SnapshotError> {
+    if stored == found && stored.starts_with(&format!("format = {FORMAT}\n")) {
+        return Ok(Vec::new());
+    }
     let ((stored, one), (found, other)) = (parse(stored)?, parse(found)?);
     let mut comparison = Comparison { resolution: one.max(other), differences: Vec::new() };
     comparison.tables("", &stored, &found);

@@ -15,6 +15,19 @@ const SMALL_OBJECTIVE: f64 = 1e-5;
 const FALLBACK_ITERATIONS: usize = 4000;
 
 /// Backends that are tried from the cheapest, with their set-up kept between solves.
+///
+/// ```
+/// use bellcone::linalg::from_entries;
+/// use bellcone::program::{Block, Cone, Program};
+///
+/// // Minimise x subject to x ≥ floor, for one floor after another.
+/// let mut solver = bellcone::solver::CheckedSolver::new(&Default::default())?;
+/// for floor in [2.0, 3.0] {
+///     let row = Block::new("floor", Cone::Nonnegative, from_entries((1, 1), [(0, 0, -1.0)].into_iter()), vec![-floor]);
+///     assert!((solver.solve(&Program::linear(vec![1.0], vec![row]))?.objective - floor).abs() < 1e-5);
+/// }
+/// # Ok::<(), bellcone::solver::SolveError>(())
+/// ```
 pub struct CheckedSolver {
     backends: Vec<Box<dyn Backend>>,
     settings: Settings,

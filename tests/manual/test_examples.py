@@ -1,7 +1,10 @@
-"""The manual's problem files and Python examples run, and its links lead somewhere. Rust examples are doctests."""
+"""The manual's commands, problem files and Python examples run, and its links lead somewhere. Rust examples are doctests."""
 
 import re
+import shlex
 import shutil
+import subprocess
+import sys
 import textwrap
 from pathlib import Path
 
@@ -36,6 +39,16 @@ def test_a_problem_file_has_an_answer(code, beside_the_problems):
 @pytest.mark.parametrize("code", blocks("python"))
 def test_python_runs(code, beside_the_problems):
     exec(code, {})
+
+
+@pytest.mark.parametrize("code", [block for block in blocks("sh") if block.values[0].startswith("bellcone")])
+def test_commands_succeed(code, tmp_path):
+    shutil.copytree(ROOT / "problems", tmp_path / "problems")
+    for line in code.splitlines():
+        words = shlex.split(line, comments=True)
+        # The suite runs the whole of each experiment.
+        part = ["--shard", "0/100"] if words[1] == "run" else []
+        subprocess.run([sys.executable, "-m", *words, *part], cwd=tmp_path, check=True)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -6,7 +6,9 @@ use bellcone::solver::Choice;
 use proptest::prelude::*;
 
 use crate::chains::{Chain, assert_same, best, signed};
-use crate::processes::{forest, gambler, garnet, grid, lake, loopy, queue, ragged, ring, shuffled};
+use crate::processes::{
+    corridor, forest, forward, gambler, garnet, grid, lake, loopy, queue, ragged, ring, shuffled,
+};
 use crate::support::{assert_all_close, assert_close, seeded};
 
 #[track_caller]
@@ -191,6 +193,37 @@ fn long_horizons_on_large_models_match_plain_backups() {
             &solve(&mdp, Criterion::FiniteHorizon(Horizon::new(150)), Choice::Auto).value,
             &exact,
             1e-6,
+        );
+    }
+}
+
+#[test]
+fn a_better_action_leaps_along_a_corridor() {
+    let solution = solve(&corridor(20_000), Criterion::Total(Endless::Summed), Choice::Auto);
+    // Away from the wall, a hurried walk gains 0.4 states a step.
+    assert_close(solution.value[10_000], 2.0 * 9999.0 / 0.4, 1e-6);
+    assert!(solution.iterations < 100, "{}", solution.iterations);
+}
+
+#[test]
+fn one_sweep_solves_a_process_that_only_goes_forward() {
+    for (seed, criterion) in (0..10)
+        .flat_map(|seed| [(seed, Criterion::Total(Endless::Summed)), (seed, Criterion::Discounted(0.9))])
+    {
+        let mdp = forward(40, seed);
+        let [swept, by_lp] =
+            [Choice::Auto, Choice::Clarabel].map(|choice| solve(&mdp, criterion.clone(), choice));
+        assert_eq!(swept.solver, "backward-induction");
+        assert_all_close(&swept.value, &by_lp.value, 1e-6);
+        let visits = DynamicProgram::new(&mdp, criterion)
+            .unwrap()
+            .occupancy(&swept, &Settings::default())
+            .unwrap()
+            .visits;
+        assert_close(
+            -visits.iter().zip(mdp.costs()).map(|(visits, cost)| visits * cost).sum::<f64>(),
+            swept.objective,
+            1e-12,
         );
     }
 }

@@ -66,8 +66,9 @@ proptest! {
         }
         let visits = problem.occupancy(&solution, &Settings::default()).unwrap().visits;
         assert_all_close(&flat(&dual.model.solve().unwrap().value(&dual.occupancy).unwrap()), &visits, 1e-3);
-        let (flows, sign) = (flat(&dual.model.solve().unwrap().dual(dual.flow).unwrap()), mdp.sense().sign());
-        assert_all_close(&flows, &exact.iter().map(|value| sign * value).collect::<Vec<_>>(), 1e-3);
+        let flows = flat(&dual.model.solve().unwrap().dual(dual.flow).unwrap());
+        let live = (0..exact.len()).filter(|&state| !mdp.pairs(state).is_empty());
+        assert_all_close(&flows, &live.map(|state| mdp.sense().sign() * exact[state]).collect::<Vec<_>>(), 1e-3);
         assert_all_close(&flat(&manne.model.solve().unwrap().dual(manne.bellman).unwrap()), &visits, 1e-3);
     }
 

@@ -136,7 +136,7 @@ fn plots_show_maps_and_curves_and_keep_names_as_text() {
         ["policy", "Bellman error", "&lt;a&gt;&amp;", "<polyline"].iter().all(|part| svg.contains(part))
             && !svg.contains("<a>")
     );
-    solve("problems/lyapunov.toml", &["--plot", plot.to_str().unwrap()]).assert_refused(&["q_learning"]);
+    solve("problems/lyapunov.toml", &["--plot", plot.to_str().unwrap()]).assert_refused(&["--plot draws"]);
     solve(&problem, &["--plot", scratch.path("log.csv").to_str().unwrap()]).assert_refused(&[".svg"]);
 }
 
@@ -175,4 +175,33 @@ fn a_step_without_a_next_action_is_not_learned_as_free() {
     let data = "state,action,cost,next_state,terminated\na,go,1,b,0\nb,go,2,end,1\nb,back,1,a,0\n";
     let result = from_data(data, "basis = 'tabular'\nmethod = 'sarsa'\nsteps = 3000").json();
     assert_all_close(&numbers(&result["value"]), &[3.0, 2.0], 1e-6);
+}
+
+#[test]
+fn keys_that_would_do_nothing_are_refused() {
+    from_data(COMMUTE, "basis = 'tabular'\nseed = 1").assert_refused(&["seed"]);
+    from_data(COMMUTE, "basis = 'tabular'\nmethod = 'td'\nactions = ['walk']").assert_refused(&["actions"]);
+    solve_text("p.toml", "[q_learning]\nenvironment = 'cart-pole'\ngain = 0").assert_refused(&["gain"]);
+}
+
+#[test]
+fn a_searched_table_loads_from_a_compressed_result() {
+    let (scratch, mut action) = (Scratch::new(), [0.0]);
+    scratch.write("t.csv", "state,action,next_state,probability,cost\n0,dear,0,1,5\n0,cheap,0,1,1\n");
+    let problem = scratch.write("p.toml", "[policy_search]\nenvironment.mdp = 't.csv'\ndiscount = 0.9");
+    let saved = scratch.path("result.json.gz");
+    assert_eq!(solve(problem, &["--output", saved.to_str().unwrap()]).json()["policy"], json!(["cheap"]));
+    load_policy(saved).unwrap().act(&[0.0], &mut stream(0, 0), &mut action);
+    assert_eq!(action, [1.0]);
+}
+
+#[test]
+fn a_large_table_is_evaluated_without_factoring() {
+    let row = |state: usize| format!("{state},0,{},{}\n", state % 3, (state * state + 7) % 2000);
+    let data = "state,action,cost,next_state\n".to_owned() + &(0..2000).map(row).collect::<String>();
+    let value =
+        numbers(&from_data(&data, "basis = 'tabular'\nmethod = 'lstd'\ndiscount = 0.9").json()["value"]);
+    let backed_up: Vec<f64> =
+        (0..2000).map(|state| (state % 3) as f64 + 0.9 * value[(state * state + 7) % 2000]).collect();
+    assert_all_close(&value, &backed_up, 1e-9);
 }

@@ -162,3 +162,25 @@ fn step(side: usize, state: usize, heading: usize) -> usize {
         _ => row * side + column.saturating_sub(1),
     }
 }
+
+/// A walk to the last state. Drifting away from it costs 1 a step, and drifting towards it 2.
+pub fn corridor(states: usize) -> Mdp {
+    process(states, 2, |state, hurries| match (state + 1 == states, [0.3, 0.7][hurries]) {
+        (true, _) => (0.0, vec![(state, 1.0)]),
+        (_, on) => (1.0 + hurries as f64, vec![(state.saturating_sub(1), 1.0 - on), (state + 1, on)]),
+    })
+}
+
+/// Every move goes to a later state, or ends the run.
+pub fn forward(states: usize, seed: u64) -> Mdp {
+    let (mut rng, mut builder) = (Pcg64::seed_from_u64(seed), MdpBuilder::new(Sense::Maximize));
+    for (state, action, chance) in
+        (0..states).flat_map(|state| [(state, "a", 0.25), (state, "a", 0.75), (state, "b", 1.0)])
+    {
+        let [state, next] =
+            [state, rng.random_range(state + 1..=states.min(state + 5))].map(|state| state.to_string());
+        let step = Transition::new(&state, action, &next, chance, rng.random_range(-1.0..1.0));
+        builder.add(Transition { terminated: rng.random_bool(0.1), ..step }).unwrap();
+    }
+    builder.build().unwrap()
+}

@@ -134,3 +134,40 @@ fn a_factorisation_that_cannot_fit_is_refused_with_its_size() {
         );
     }
 }
+
+#[test]
+fn a_matrix_variable_with_few_constraints_is_solved_through_its_dual() {
+    let rng = &mut Pcg64::seed_from_u64(9);
+    let (c, d) = (random(rng, 14, 14), random(rng, 14, 14));
+    let mut model = Model::new();
+    let (x, free, signed) = (model.symmetric("X", 14), model.vector("free", 2), model.vector("signed", 2));
+    let entry = |i, j| x.dot(Mat::from_fn(14, 14, |k, l| f64::from((k, l) == (i, j))));
+    model.psd("shifted", 2.0 * &x - 0.1 * Expr::eye(14));
+    model.at_least("signs", &signed, -0.5);
+    model.equal("units", x.diag(), 1.0);
+    model.equal("tie", x.dot(&d), free.at(0) + signed.sum());
+    model.at_most("ball", norm2(&free), 1.0);
+    model.at_most(
+        "caps",
+        block![[entry(0, 3)], [entry(1, 3)]],
+        Expr::from_fn(2, 1, |i, _| [0.1, f64::INFINITY][i]),
+    );
+    model.maximize(x.dot(&c) + free.at(1) - signed.at(0) - 0.5 * signed.at(1) + 3.0);
+    assert_matches_clarabel(&model);
+    model.at_least("far", entry(0, 1), 2.0);
+    assert_eq!(model.solve_with(&Settings::using(Choice::Schur)).unwrap().status(), &Status::Infeasible);
+
+    // The least eigenvalue of a path, at a size whose own complement would not fit in memory.
+    for (is_trace_held, objective) in
+        [(true, -2.0 * (std::f64::consts::PI / 321.0).cos()), (false, f64::NEG_INFINITY)]
+    {
+        let mut model = Model::new();
+        let x = model.symmetric("X", 320);
+        model.psd("positive", &x);
+        model.at_least("floor", x.trace(), 1.0);
+        model.at_most("cap", x.trace(), if is_trace_held { 1.0 } else { f64::INFINITY });
+        model.minimize(x.dot(Mat::from_fn(320, 320, |i, j| -f64::from(i.abs_diff(j) == 1))));
+        let found = model.solve().unwrap().objective();
+        assert!(found == objective || (found - objective).abs() < 2e-6, "{found}");
+    }
+}

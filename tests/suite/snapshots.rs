@@ -81,3 +81,16 @@ fn insta_compares_within_the_tolerance() {
     objective = 2.0000007
     "#);
 }
+
+#[test]
+fn infinities_of_opposite_signs_differ() {
+    let scratch = Scratch::new();
+    let table = |cost: i32| {
+        scratch.write("t.csv", format!("state,action,next_state,probability,cost\n0,0,0,1,{cost}\n"))
+    };
+    let problem = scratch.write("p.toml", "[mdp]\ntransitions = 't.csv'");
+    table(1);
+    assert_eq!(check(&[problem.to_str().unwrap(), "--accept"]).code, 0);
+    table(-1);
+    assert_eq!(check(&[problem.to_str().unwrap()]).code, 1);
+}

@@ -179,6 +179,9 @@ fn learners_of_two_families_share_an_environment() {
             && trials.contains("search,9,1000,"),
         "{trials}"
     );
+    let short = scratch.write("short.toml", file.replace("seeds", "episode_steps = 20\nseeds"));
+    assert_eq!(sweep(short, &scratch.path("short"), &[]).code, 0);
+    assert!(text(&scratch.path("short"), "trials.csv").contains("convex,4,1000,-20.0,ok"));
 }
 
 #[test]

@@ -1,6 +1,5 @@
 """A problem as a dictionary, turned into a problem file in memory. Large arrays become files beside it."""
 
-import csv
 import io
 import json
 import math
@@ -16,6 +15,7 @@ from ._arrays import floats, is_sparse
 from ._gymnasium import Source, is_external
 
 Problem = str | os.PathLike[str] | Mapping[str, Any]
+Array = np.ndarray[Any, Any]
 
 # Larger matrices cross as bytes. A list is taken by more keys than a file is, so vectors stay lists for longer.
 INLINE_MATRIX = 16
@@ -76,7 +76,7 @@ class Document:
             return self.array(np.asarray(value), keys)
         raise _native.InputError(f"`{'.'.join(keys)}`: a {type(value).__name__} cannot stand in a problem")
 
-    def array(self, array: np.ndarray[Any, Any], keys: tuple[str, ...]) -> Any:
+    def array(self, array: Array, keys: tuple[str, ...]) -> Any:
         if array.dtype.kind == "c":
             raise _native.InputError(f"`{'.'.join(keys)}`: complex numbers are not taken")
         if array.ndim > 2:
@@ -93,7 +93,7 @@ class Document:
     def table(self, table: Any, keys: tuple[str, ...]) -> str:
         """A DataFrame, a mapping of columns or of arrays, or episodes as Minari has them."""
         if hasattr(table, "to_csv"):
-            return self.attach(keys, "csv", table.to_csv(index=False).encode())
+            return self.columns([(str(name), cells(column)) for name, column in table.items()], keys)
         if isinstance(table, np.ndarray) and table.dtype.names:
             table = {name: table[name] for name in table.dtype.names}
         if isinstance(table, np.ndarray):
@@ -104,11 +104,14 @@ class Document:
         is_numeric = all(array.dtype.kind in "fiub" for array in arrays.values())
         if keys[1] == "data" and is_numeric and "x0" not in arrays:
             return self.archive(keys, arrays)
-        if len({array.shape for array in arrays.values()}) != 1 or any(a.ndim != 1 for a in arrays.values()):
+        return self.columns(list(arrays.items()), keys)
+
+    def columns(self, named: list[tuple[str, Array]], keys: tuple[str, ...]) -> str:
+        shapes = {array.shape for _, array in named}
+        if len(shapes) != 1 or len(shape := shapes.pop()) != 1:
             raise _native.InputError(f"`{'.'.join(keys)}`: its columns must be vectors of one length")
-        text = io.StringIO()
-        csv.writer(text).writerows([list(arrays), *zip(*(array.tolist() for array in arrays.values()), strict=True)])
-        return self.attach(keys, "csv", text.getvalue().encode())
+        text = _native.table([name for name, _ in named], [written(array) for _, array in named], shape[0])
+        return self.attach(keys, "csv", text)
 
     def archive(self, keys: tuple[str, ...], arrays: Mapping[str, Any]) -> str:
         buffer = io.BytesIO()
@@ -119,6 +122,20 @@ class Document:
         name = f"{'.'.join(keys)}.{ending}"
         self.files[name] = content
         return name
+
+
+def cells(series: Any) -> Array:
+    """A DataFrame's column, with None for whatever stands for a missing word."""
+    array: Array = series.to_numpy()
+    return array if array.dtype.kind in "fiub" else series.to_numpy(dtype=object, na_value=None)
+
+
+def written(column: Array) -> Array | list[str]:
+    if np.can_cast(column.dtype, np.int64):
+        return np.ascontiguousarray(column, dtype=np.int64)
+    if column.dtype.kind == "f":
+        return np.ascontiguousarray(column, dtype=np.float64)
+    return ["" if cell is None else str(cell) for cell in column.tolist()]
 
 
 def joined(episodes: Iterable[Any], keys: tuple[str, ...]) -> dict[str, Any]:

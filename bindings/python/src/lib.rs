@@ -9,6 +9,7 @@ mod program;
 mod result;
 mod running;
 mod sweep;
+mod table;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -47,6 +48,7 @@ mod _native {
         result::{Actor, Report},
         running::Options,
         sweep::{Sweep, trials},
+        table::table,
     };
 
     #[pymodule_export]

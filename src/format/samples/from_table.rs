@@ -5,7 +5,7 @@ use std::time::UNIX_EPOCH;
 use indexmap::IndexSet;
 
 use super::{Columns, EPISODE, INPUT, Rows, STATE, TIME, without_next};
-use crate::format::table::{TERMINATED, Table, is_missing, simplified, warn_of_unused};
+use crate::format::table::{TERMINATED, Table, bare, is_missing, simplified, warn_of_unused};
 use crate::format::{InputError, Text, unknown};
 use crate::mdp::identity;
 use crate::program::Sense;
@@ -28,13 +28,6 @@ struct Layout {
 fn number_after(name: &str, stems: [&str; 2]) -> Option<usize> {
     let rest = stems.iter().find_map(|stem| name.strip_prefix(stem))?;
     if rest.is_empty() { Some(0) } else { rest.parse().ok() }
-}
-
-/// A column's [`simplified`] name, without a unit as in `x1 (m/s)`.
-fn bare(name: &str) -> String {
-    let unit =
-        name.rfind(['(', '[']).filter(|&start| start > 0 && name[start..].contains(char::is_alphabetic));
-    simplified(&name[..unit.unwrap_or(name.len())])
 }
 
 /// A number, a date with its time, or hours, minutes and seconds.
@@ -135,7 +128,7 @@ pub(super) fn read(
     warnings: &mut Vec<String>,
 ) -> Result<Transitions, InputError> {
     let own: Vec<String> =
-        [&columns.x, &columns.u].into_iter().flatten().flatten().map(|name| simplified(name)).collect();
+        [&columns.x, &columns.u].into_iter().flatten().flatten().map(|name| bare(name)).collect();
     let is_known = |name: &str| {
         own.iter().any(|own| own == name)
             || [STATE, INPUT]

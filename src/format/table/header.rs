@@ -13,6 +13,13 @@ pub fn simplified(name: &str) -> String {
     name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
+/// A column's [`simplified`] name, without a unit as in `x1 (m/s)`.
+pub fn bare(name: &str) -> String {
+    let unit =
+        name.rfind(['(', '[']).filter(|&start| start > 0 && name[start..].contains(char::is_alphabetic));
+    simplified(&name[..unit.unwrap_or(name.len())])
+}
+
 /// Warns that these columns or arrays are not used. To pass over a misspelt `terminated` would change the answer, so that is refused.
 pub fn warn_of_unused<'a>(
     (what, whose): (&str, &str),
@@ -36,7 +43,7 @@ impl<'a> Table<'a> {
         let lines = text.lines().take(HEAD_LINES).map(|(_, line)| line.strip_prefix("# ").unwrap_or(line));
         let fit = |&(line, separator): &(&str, u8)| {
             let names = cells(line, separator);
-            let known = names.iter().filter(|name| is_known(&simplified(name))).count();
+            let known = names.iter().filter(|name| is_known(&bare(name))).count();
             (Reverse(known), if known > 0 { names.len() } else { 0 })
         };
         let (line, separator) = lines

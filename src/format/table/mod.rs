@@ -5,7 +5,7 @@ mod header;
 mod numbers;
 mod rows;
 
-pub use header::{TERMINATED, simplified, warn_of_unused};
+pub use header::{TERMINATED, bare, simplified, warn_of_unused};
 pub use numbers::is_missing;
 
 use std::cell::Cell;

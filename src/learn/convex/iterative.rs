@@ -13,7 +13,7 @@ use sprs::CsMat;
 use super::moments::Moments;
 use super::{Convex, Rows};
 use crate::approx::{ProximalStep, StepSize};
-use crate::learn::problem::UNSEEN;
+use crate::learn::coverage::UNSEEN;
 use crate::learn::{LearnError, Learned, Plan, QLearning};
 use crate::linalg::add_scaled;
 use crate::linalg::add_sparse_product;

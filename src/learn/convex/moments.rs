@@ -6,7 +6,8 @@ use sprs::CsMat;
 
 use super::{Convex, Rows};
 use crate::learn::QLearning;
-use crate::learn::problem::{Census, Sample};
+use crate::learn::coverage::Census;
+use crate::learn::problem::Sample;
 use crate::linalg::add_sparse_product;
 use crate::linalg::outer::{OuterSum, Terms};
 use crate::linalg::{entries, from_entries};

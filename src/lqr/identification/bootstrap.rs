@@ -88,7 +88,7 @@ impl Fit {
             sizes: [self.residuals.squared_norm_l2(), left],
         };
         let (replicator, refit) = (Replicator::new(self), || Refit::new(&logged, self.plant.sizes()));
-        let errors = replicator.in_groups(count, bootstrap.seed, settings, refit, |refit, replicas| {
+        let errors = replicator.in_groups(0..count, bootstrap.seed, settings, refit, |refit, replicas| {
             refit.errors(&replicator, replicas)
         })?;
         let errors = &errors.as_flattened()[..count];

@@ -54,7 +54,7 @@ impl<'a> Replicator<'a> {
     /// Calls `measure` on each group of replicas, in parallel, with memory from `buffers`.
     pub fn in_groups<const L: usize, B, T: Send>(
         &self,
-        count: usize,
+        numbers: Range<usize>,
         seed: u64,
         settings: &Settings,
         buffers: impl Fn() -> B + Sync + Send,
@@ -70,7 +70,7 @@ impl<'a> Replicator<'a> {
                 &mut Replicas { rngs: from_fn(|lane| stream(seed, (L * group + lane) as u64)), state, point },
             ))
         };
-        (0..count.div_ceil(L)).into_par_iter().map_init(buffers, group).collect()
+        (numbers.start / L..numbers.end.div_ceil(L)).into_par_iter().map_init(buffers, group).collect()
     }
 
     /// Takes the next steps. `columns` gets a stretch of `stride` for each entry of x, of u and of the noise.
@@ -114,7 +114,7 @@ impl<'a> Replicator<'a> {
     /// Calls `measure(regressors, noise)` on whole replicas.
     pub fn each<T: Send>(
         &self,
-        count: usize,
+        numbers: Range<usize>,
         seed: u64,
         settings: &Settings,
         measure: impl Fn(MatRef<'_, f64>, MatRef<'_, f64>) -> T + Sync + Send,
@@ -122,7 +122,7 @@ impl<'a> Replicator<'a> {
         let (steps, size) = (self.continues.len(), self.starts.nrows());
         let width = size + self.atoms.nrows();
         self.in_groups(
-            count,
+            numbers,
             seed,
             settings,
             || vec![[0.0]; steps * width],

@@ -8,13 +8,15 @@ use faer::{Mat, MatRef};
 use super::Fit;
 use super::bootstrap::{Design, FEWEST_REPLICAS};
 use super::replicas::Replicator;
-use crate::linalg::largest;
 use crate::linalg::small::{inner, shifted, solve_semidefinite, trace};
+use crate::linalg::{largest, mean_and_deviation};
 use crate::lqr::LqrError;
 use crate::solver::Settings;
 
 /// A score this many standard deviations above the replicas' trips a test. A clean log trips any less than once in 1,000.
 const THRESHOLD: f64 = 3.75;
+/// The replicas after each round. Most logs are plainly clean or flawed after the first.
+const ROUNDS: [usize; 3] = [16, 64, FEWEST_REPLICAS];
 /// Sensor noise whose bias is below this share of the radii does no harm.
 const HARMLESS: f64 = 0.1;
 /// Noise below this share of the noisiest state's, each beside its own state, is ignored.
@@ -61,24 +63,31 @@ impl Fit {
         let Some(own) = self.scores(self.regressors.as_ref(), self.residuals.as_ref(), &floors) else {
             return Ok(None);
         };
-        let clean = Replicator::new(self).each(FEWEST_REPLICAS, !seed, settings, |regressors, noise| {
-            self.scores(regressors, noise, &floors)
-                .or_else(|| self.scores(self.regressors.as_ref(), noise, &floors))
-        })?;
-        let trips = |test: usize| {
-            let scores: Vec<f64> = clean.iter().flatten().map(|scores| scores[test]).collect();
-            let mean = scores.iter().sum::<f64>() / scores.len() as f64;
-            let variance =
-                scores.iter().map(|score| (score - mean).powi(2)).sum::<f64>() / scores.len() as f64;
-            own[test] > mean + THRESHOLD * variance.sqrt()
-        };
         let (steps, n) = self.residuals.shape();
+        let may_be_biased = self.pairs() >= LEAST_EVIDENCE && self.blur * (steps as f64).sqrt() > HARMLESS;
+        let (replicator, mut clean, mut excess) = (Replicator::new(self), Vec::new(), [0.0; 3]);
+        for count in ROUNDS {
+            clean.extend(replicator.each(clean.len()..count, !seed, settings, |regressors, noise| {
+                self.scores(regressors, noise, &floors)
+                    .or_else(|| self.scores(self.regressors.as_ref(), noise, &floors))
+            })?);
+            excess = std::array::from_fn(|test| {
+                let (mean, deviation) = mean_and_deviation(clean.iter().flatten().map(|scores| scores[test]));
+                (own[test] - mean) / deviation
+            });
+            // This is the sampling error of an excess, and further replicas matter only within a few of them.
+            let error = |excess: f64| ((1.0 + 0.5 * excess.max(THRESHOLD).powi(2)) / count as f64).sqrt();
+            let tests = &excess[..if may_be_biased { 3 } else { 1 }];
+            if tests.iter().all(|&excess| (excess - THRESHOLD).abs() > 3.0 * error(excess)) {
+                break;
+            }
+        }
+        let trips = |test: usize| excess[test] > THRESHOLD;
         if trips(0) {
             let means: Vec<f64> =
                 self.regressors.col_iter().map(|column| column.sum() / steps as f64).collect();
             return Ok(Some(Flaw::Offset { x: means[..n].to_vec(), u: means[n..].to_vec() }));
         }
-        let may_be_biased = self.pairs() >= LEAST_EVIDENCE && self.blur * (steps as f64).sqrt() > HARMLESS;
         let off_centre = || (self.off_centre() > OFF_CENTRE).then_some(Flaw::OffCentre);
         Ok((may_be_biased && (trips(1) || trips(2))).then_some(Flaw::Autocorrelated).or_else(off_centre))
     }

@@ -20,7 +20,7 @@ use crate::progress::Progress;
 use crate::solver::Settings;
 use table::{LANES, Table};
 
-const NAME: &str = "backward-induction";
+pub(super) const NAME: &str = "backward-induction";
 
 /// The most stages, and the most stages times states.
 const STAGE_LIMIT: usize = 10_000_000;

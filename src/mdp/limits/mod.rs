@@ -62,6 +62,20 @@ impl DynamicProgram<'_> {
 
     /// Solves within caps on [further costs](Mdp::further_costs), under the same criterion and from the same
     /// start: by column generation under [`Choice::Auto`], and by the LP under a named solver.
+    ///
+    /// Driving fast costs 1 and slowly 3, but only half of the trips may be fast:
+    ///
+    /// ```
+    /// use bellcone::mdp::{Criterion, DynamicProgram, MdpBuilder, Transition};
+    ///
+    /// let mut builder = MdpBuilder::default().with_further_costs(&["risk"]);
+    /// builder.add_with(Transition::new("road", "fast", "road", 1.0, 1.0), &[1.0])?;
+    /// builder.add_with(Transition::new("road", "slow", "road", 1.0, 3.0), &[0.0])?;
+    /// let mdp = builder.build()?;
+    /// let found = DynamicProgram::new(&mdp, Criterion::Average)?.solve_limited(&[("risk", 0.5)], &Default::default())?;
+    /// assert!((found.objective - 2.0).abs() < 1e-5);
+    /// # Ok::<(), bellcone::mdp::MdpError>(())
+    /// ```
     pub fn solve_limited(
         &self,
         limits: &[(&str, f64)],

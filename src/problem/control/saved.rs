@@ -37,6 +37,16 @@ struct Origin {
 }
 
 /// The controller in a JSON result of `[lqr]`, `[robust_lqr]` or `[adaptive_lqr]`, ready to run around its operating point.
+///
+/// ```
+/// use bellcone::sim::{Policy, stream};
+///
+/// let (file, mut input) = (tempfile::NamedTempFile::new()?, [0.0]);
+/// std::fs::write(&file, r#"{ "gain": [[0.5, 1.0]] }"#)?;
+/// bellcone::problem::load_controller(&file)?.act(&[2.0, 1.0], &mut stream(0, 0), &mut input);
+/// assert_eq!(input, [-2.0]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn load_controller(path: impl AsRef<Path>) -> Result<Running, InputError> {
     controller_in(&Text::read(path.as_ref())?)
 }

@@ -5,6 +5,7 @@
 mod complement;
 mod cones;
 mod constraints;
+mod dualised;
 mod generation;
 mod interior;
 mod lanczos;
@@ -20,6 +21,8 @@ use crate::linalg::threads_for;
 use crate::program::{Cone, Program};
 
 const NAME: &str = "schur";
+/// With at most this many variables, the last attempt takes a program as it stands even if its dual is smaller.
+const AFFORDABLE: usize = 3000;
 
 /// The Schur-complement backend, for all cones but the exponential and the power cone.
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,6 +39,10 @@ impl Backend for Schur {
 
     fn solve(&mut self, program: &Program, goal: Goal<'_>) -> Result<Answer, SolveError> {
         SolveError::require_cones(NAME, program, |cone| !matches!(cone, Cone::Exponential | Cone::Power(_)))?;
+        let is_last_resort = goal.retry > 2 && program.variables() <= AFFORDABLE;
+        if let Some(dual) = dualised::Dualised::of(program).filter(|_| !is_last_resort) {
+            return dual.solve(goal);
+        }
         match generation::Candidates::of(program) {
             Some(candidates) => candidates.solve(goal),
             None => interior::solve(program, goal),

@@ -46,7 +46,10 @@ struct Pattern {
 impl Pattern {
     /// Sets `matrix` to the symmetric one that `v` stands for.
     fn unpack(&self, v: &[f64], matrix: &mut Mat<f64>) {
-        matrix.fill(0.0);
+        if self.places.len() < svec::length(matrix.nrows()) {
+            matrix.fill(0.0);
+        }
+        let mut matrix = matrix.as_mut();
         for (place, value) in self.places.iter().zip(v) {
             (matrix[(place.row, place.column)], matrix[(place.column, place.row)]) =
                 [place.entry(*value); 2].into();

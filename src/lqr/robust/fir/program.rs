@@ -1,13 +1,4 @@
-//! System level synthesis as one semidefinite program. With Φ(k) = [Φx(k); Φu(k)] for k = 1, …, L:
-//!
-//! ```text
-//! minimise  Σ ⟨Φ(k), [Q N; N' R] Φ(k)⟩
-//! subject to   Φx(1) = tI,   Φx(k + 1) = [A B]Φ(k),   V = [A B]Φ(L),   ‖V‖₂ ≤ v,   t = 1 + β₁ + β₂ + v
-//!              H = diag(εA·I, εB·I)[Φ(1) … Φ(L)],   [G H'; H diag(β₁I, β₂I)] ⪰ 0
-//!              Σᵢ G[i, i + k] = (β₁ + β₂)I for k = 0, and 0 for the other lags
-//! ```
-//!
-//! The last two lines bound an H∞ norm by β₁ + β₂. The paper has t = 1 and searches for γ, which here is 1 − 1/t.
+//! System level synthesis as one semidefinite program.
 
 use faer::Mat;
 
@@ -15,7 +6,16 @@ use crate::block;
 use crate::lqr::RobustLqr;
 use crate::model::{Expr, Model, quad_form};
 
-/// The semidefinite program of a finite response. Its optimum is the bound.
+/// The semidefinite program of a finite response. Its optimum is the bound. With Φ(k) = [Φx(k); Φu(k)] for k = 1, …, L:
+///
+/// ```text
+/// minimise  Σ ⟨Φ(k), [Q N; N' R] Φ(k)⟩
+/// subject to   Φx(1) = tI,   Φx(k + 1) = [A B]Φ(k),   V = [A B]Φ(L),   ‖V‖₂ ≤ v,   t = 1 + β₁ + β₂ + v
+///              H = diag(εA·I, εB·I)[Φ(1) … Φ(L)],   [G H'; H diag(β₁I, β₂I)] ⪰ 0
+///              Σᵢ G[i, i + k] = (β₁ + β₂)I for k = 0, and 0 for the other lags
+/// ```
+///
+/// The last two lines bound an H∞ norm by β₁ + β₂. The paper has t = 1 and searches for γ, which here is 1 − 1/t.
 #[derive(Debug)]
 pub struct ResponseProgram {
     /// The program, open to further variables and constraints.

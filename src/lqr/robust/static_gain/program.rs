@@ -1,22 +1,22 @@
-//! The static gain K = ZX⁻¹ as a semidefinite program:
-//!
-//! ```text
-//! minimise  ⟨Q, X⟩ + ⟨R, W⟩   subject to   [W Z; Z' X] ⪰ 0,
-//!
-//!     [ X − tI       AX − BZ   0       0      ]
-//!     [ (AX − BZ)'   X         εA·X    εB·Z'  ]  ⪰ 0
-//!     [ 0            εA·X      s₁I     0      ]
-//!     [ 0            εB·Z      0       s₂I    ]
-//! ```
-//!
-//! with t = 1 + s₁ + s₂. A fixed γ adds s₁ + s₂ = γ²t, which gives the paper's program with its variables scaled by t.
+//! The static gain K = ZX⁻¹ as a semidefinite program.
 
 use crate::block;
 use crate::lqr::{Radii, RobustLqr};
 use crate::model::{Expr, Model};
 use crate::sim::Plant;
 
-/// The semidefinite program of a robust static gain. Its optimum is the bound.
+/// The semidefinite program of a robust static gain K = ZX⁻¹. Its optimum is the bound:
+///
+/// ```text
+/// minimise  ⟨Q, X⟩ + ⟨R, W⟩   subject to   [W Z; Z' X] ⪰ 0,
+///
+///     [ X − tI       AX − BZ   0       0      ]
+///     [ (AX − BZ)'   X         εA·X    εB·Z'  ]  ⪰ 0
+///     [ 0            εA·X      s₁I     0      ]
+///     [ 0            εB·Z      0       s₂I    ]
+/// ```
+///
+/// with t = 1 + s₁ + s₂. A fixed γ adds s₁ + s₂ = γ²t, which gives the paper's program with its variables scaled by t.
 #[derive(Debug)]
 pub struct StaticProgram {
     /// The program, open to further variables and constraints.
