@@ -81,7 +81,7 @@ pub fn from_table(text: &Text, further: &[&str], warnings: &mut Vec<String>) -> 
             paid = table.number(payoff)?;
             table.cell(payoff).clone_into(&mut written);
         }
-        let terminated = terminated.map_or(Ok(false), |column| table.flag(column))?;
+        let terminated = table.flag(terminated)?;
         builder.set_origin(table.offset());
         let transition = Transition {
             state: table.word(state)?,

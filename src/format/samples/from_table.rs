@@ -210,11 +210,10 @@ fn read_rows(
             .cost
             .map(|(column, sign)| entry(&table, column, &mut None).map(|cost| sign * cost))
             .transpose()?;
-        let flag = |column: Option<usize>| column.map_or(Ok(false), |column| table.flag(column));
         rows.outcomes.push(Outcome {
             cost,
-            terminated: flag(layout.terminated)?,
-            truncated: flag(layout.truncated)?,
+            terminated: table.flag(layout.terminated)?,
+            truncated: table.flag(layout.truncated)?,
         });
         if let Some(column) = layout.episode {
             rows.episodes.push(place_of(table.word(column)?, &mut episodes));

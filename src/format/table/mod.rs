@@ -67,9 +67,9 @@ impl<'a> Table<'a> {
         let mut is_after_gap = false;
         while self.row.advance() {
             let is_blank = |cell: &str| cell.trim_start().is_empty();
-            let is_plain = self.row.bytes(0).first().is_some_and(u8::is_ascii_alphanumeric);
+            let is_filled = self.row.bytes(0).first().is_some_and(|first| first.is_ascii_graphic());
             is_after_gap |= self.row.is_after_gap;
-            if !is_plain && self.has_comments && grid::is_comment(&self.text.as_str()[self.offset()..]) {
+            if self.has_comments && grid::is_comment(&self.text.as_str()[self.offset()..]) {
                 continue;
             } else if self.row.len() > self.header.len()
                 && !self.row.iter().skip(self.header.len()).all(is_blank)
@@ -78,7 +78,7 @@ impl<'a> Table<'a> {
                 return Err(
                     self.error(format!("the row has {cells} cells, but the table has {columns} columns"))
                 );
-            } else if is_plain || !self.row.iter().all(is_blank) {
+            } else if is_filled || !self.row.iter().all(is_blank) {
                 self.has_gaps |= is_after_gap;
                 return Ok(true);
             }
@@ -131,8 +131,14 @@ impl<'a> Table<'a> {
         Some(self.cell(column)).filter(|cell| !cell.is_empty()).ok_or_else(|| self.cell_error(column, ""))
     }
 
-    /// A cell that is true or false. An empty one is false.
-    pub fn flag(&self, column: usize) -> Result<bool, InputError> {
+    /// A cell that is true or false. An empty one is false, and so is a column that is not there.
+    #[inline(always)]
+    pub fn flag(&self, column: Option<usize>) -> Result<bool, InputError> {
+        let Some(column) = column else { return Ok(false) };
+        self.spelt_flag(column)
+    }
+
+    fn spelt_flag(&self, column: usize) -> Result<bool, InputError> {
         let is_among = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(self.cell(column)));
         let is_number = |number| spelt_number(self.cell(column)) == Some(number);
         match () {

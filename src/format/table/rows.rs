@@ -45,7 +45,8 @@ impl<'a> Rows<'a> {
         let bytes = self.text.as_bytes();
         self.start =
             self.next + bytes[self.next..].iter().take_while(|&&byte| byte == b'\n' || byte == b'\r').count();
-        self.is_after_gap = bytes[self.next..self.start].iter().filter(|&&byte| byte == b'\n').count() > 1;
+        let breaks = &bytes[self.next..self.start];
+        self.is_after_gap = breaks.len() > 1 && breaks.iter().filter(|&&byte| byte == b'\n').count() > 1;
         self.cells.clear();
         if self.start == bytes.len() {
             return false;
@@ -75,10 +76,8 @@ impl<'a> Rows<'a> {
 
     #[inline(always)]
     pub fn get(&self, column: usize) -> &str {
-        self.cells
-            .get(column)
-            .and_then(|cell| self.unquoted.as_deref().unwrap_or(self.text).get(cell.clone()))
-            .unwrap_or("")
+        let Some(cell) = self.cells.get(column) else { return "" };
+        self.unquoted.as_deref().unwrap_or(self.text).get(cell.clone()).unwrap_or("")
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &str> {

@@ -37,7 +37,9 @@ impl Tables {
         (settled + 1..horizon).for_each(|t| starts[t] = starts[t - 1] + (t - 1) * table);
         let lengths = [starts[horizon - 1] + (horizon - 1) * table, horizon * places * stride];
         if lengths[0] + lengths[1] > ENTRY_LIMIT {
-            return Err(MpcError::Unstructured("its tables would take more than 1 GB; shorten the horizon"));
+            return Err(MpcError::Unstructured(
+                "its tables would take more than 1 GB; shorten the horizon, or give fewer constraints",
+            ));
         }
 
         // Each place as a function of (s, e).
