@@ -183,7 +183,9 @@ impl<'a, 'b> Iteration<'a, 'b> {
         let ending = self.evaluator.correct(request, &mut self.backup.residual, &mut self.value);
 
         if let Some(order) = self.evaluator.order() {
-            if ending != Ending::Tracked && !self.earlier_policy.is_empty() && (is_long || !is_churning) {
+            // Relaxing states that memory holds in another order costs as much as several rounds.
+            let pays = is_long || if order.is_scattered() { is_settled } else { !is_churning };
+            if ending != Ending::Tracked && !self.earlier_policy.is_empty() && pays {
                 relax_near_switches(
                     self.operator,
                     order,

@@ -72,6 +72,8 @@ pub(super) struct Evaluator<'a> {
     order: Option<Order>,
     sweeper: Option<Sweeper<'a>>,
     allowance: usize,
+    /// The work that elimination was seen to exceed in a scattered order, in which measuring it is dear.
+    vain_budget: usize,
 }
 
 /// The sliced matrix with its vectors, made on first use.
@@ -87,7 +89,7 @@ struct Sweeper<'a> {
 
 impl<'a> Evaluator<'a> {
     pub fn new(dynamics: &'a Dynamics, discount: f64) -> Self {
-        Self { dynamics, discount, order: None, sweeper: None, allowance: FEWEST_SWEEPS }
+        Self { dynamics, discount, order: None, sweeper: None, allowance: FEWEST_SWEEPS, vain_budget: 0 }
     }
 
     /// Goes on under another discount, with all that has been learnt of the chain.
@@ -111,12 +113,15 @@ impl<'a> Evaluator<'a> {
         let order = self.order.as_ref().unwrap_or(&natural);
         let transitions = dynamics.transitions();
         let sweep_work = 2 * dynamics.states() * (transitions.nnz() / transitions.rows().max(1) + 2);
-        if let Some(envelope) =
-            Envelope::within(SMALL_WORK.max(self.allowance * sweep_work), dynamics, request.policy, order)
-        {
+        let budget = SMALL_WORK.max(self.allowance * sweep_work);
+        let envelope =
+            (budget > self.vain_budget).then(|| Envelope::within(budget, dynamics, request.policy, order));
+        if let Some(envelope) = envelope.flatten() {
             envelope.solve(dynamics, discount, request.policy, residual, value);
             residual.fill(0.0);
             return Ending::Tracked;
+        } else if order.is_scattered() {
+            self.vain_budget = budget;
         }
 
         let sweeper =

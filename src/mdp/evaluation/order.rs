@@ -29,6 +29,10 @@ impl Order {
         self.states.get(rank).map_or(rank, |&state| state as usize)
     }
 
+    pub fn is_scattered(&self) -> bool {
+        !self.states.is_empty()
+    }
+
     /// The state at this rank, if there is one and memory does not hold the states in this order.
     #[inline(always)]
     pub fn scattered(&self, rank: usize) -> Option<u32> {
