@@ -149,12 +149,8 @@ def start_up(folder: Path, seed: int, scale: float) -> None:
         return f"{1e3 * timed(partial(subprocess.run, words, capture_output=True), 20)[0]:.2f}"
 
     row(["`true`", milliseconds("true"), "", ""])
-    for name in ["machine-repair", "laplacian", "lyapunov", "soft-tracking", "cart-pole-search", "mountain-car"]:
-        problem, files = (
-            ROOT / "problems" / f"{name}.toml",
-            ["--output", folder / "out.json", "--plot", folder / "out.svg"],
-        )
-        words = [
-            str(word) for word in [BINARY, "solve", problem, *files[: 2 if name in ("laplacian", "lyapunov") else 4]]
-        ]
-        row([name, milliseconds(*words[:3]), f"{1e3 * solve(problem)['seconds']['solve']:.2f}", milliseconds(*words)])
+    for name in ["machine-repair", "soft-tracking", "cart-pole-search", "mountain-car"]:
+        problem = ROOT / "problems" / f"{name}.toml"
+        plain: list[str | Path] = [BINARY, "solve", problem]
+        whole = milliseconds(*plain, "--output", folder / "out.json", "--plot", folder / "out.svg")
+        row([name, milliseconds(*plain), f"{1e3 * solve(problem)['seconds']['solve']:.2f}", whole])

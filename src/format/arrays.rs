@@ -192,6 +192,15 @@ impl Archive {
         names.collect()
     }
 
+    /// The shape of an array of numbers, and otherwise none.
+    pub fn shape(&mut self, name: &str) -> Vec<usize> {
+        let shape = self.read(name, |header, _| {
+            let is_numeric = matches!(header.dtype(), DType::Plain(kind) if matches!(kind.type_char(), TypeChar::Float | TypeChar::Int | TypeChar::Uint | TypeChar::Bool));
+            Ok(header.shape().iter().filter(|_| is_numeric).map(|&length| length as usize).collect())
+        });
+        shape.unwrap_or_default()
+    }
+
     /// The archive's one array.
     pub fn only_array(&mut self) -> Result<Array, InputError> {
         let names = self.names();

@@ -13,7 +13,8 @@ use super::entries;
 /// From this side on, a factor may fill in so much that iterating is worth a try.
 const LARGE: usize = 1500;
 const ITERATIONS: usize = 300;
-const RESIDUAL: f64 = 1e-13;
+const RESIDUAL: f64 = 1e-14;
+const ROW_RESIDUAL: f64 = 1e-10;
 
 /// Solves (A + ridge·I)x = b, unless it is singular.
 pub(crate) fn solve_square(a: &CsMat<f64>, ridge: f64, b: &[f64]) -> Option<Vec<f64>> {
@@ -30,8 +31,13 @@ pub(crate) fn solve_square(a: &CsMat<f64>, ridge: f64, b: &[f64]) -> Option<Vec<
         let stack = MemStack::new(&mut memory);
         bicgstab(x.as_mut(), none, none, system.as_ref(), right.as_ref(), limits, |_| (), Par::Seq, stack)
             .ok()?;
-        // The recurrence's own residual can drift from the true one.
-        ((&system * &x - &right).norm_l2() <= 100.0 * RESIDUAL * right.norm_l2()).then_some(x)
+        // A small norm of the residual says nothing of the rows whose own terms are small.
+        let mut sums: Vec<(f64, f64)> = right.col_as_slice(0).iter().map(|b| (-b, b.abs())).collect();
+        for &Triplet { row, col, val } in &triplets {
+            let term = val * x[(col, 0)];
+            sums[row] = (sums[row].0 + term, sums[row].1 + term.abs());
+        }
+        sums.iter().all(|(residual, size)| residual.abs() <= ROW_RESIDUAL * size).then_some(x)
     };
     let x = (side >= LARGE).then(iterated).flatten().or_else(|| Some(system.sp_lu().ok()?.solve(&right)))?;
     Some(x.col_as_slice(0).to_vec())

@@ -1,4 +1,4 @@
-"""The manual's commands, problem files and Python examples run, and its links lead somewhere. Rust examples are doctests."""
+"""The examples of the manual run, and its links lead somewhere. Those in Rust are doctests."""
 
 import re
 import shlex

@@ -38,10 +38,18 @@ fn a_matrix_is_found_among_titles_comments_and_labels() {
     ] {
         assert_eq!(grid(content), Ok((vec![vec![0.5, 1.0], vec![1.5, 2.0]], String::new())), "{content}");
     }
-    for column in ["sep=;\n0,5\n1,05\n", "\"x\"\n0,5\n1,05\n", "0,5\n1,05\n"] {
+    for column in ["sep=;\n0,5\n1,05\n", "\"x\"\n0,5\n1,05\n"] {
         assert_eq!(grid(column).unwrap().0, [[0.5], [1.05]], "{column}");
     }
-    for swap in ["0,1\n1,0\n", "B\n0,1\n1,0\n", "0 1\n1 0\n"] {
+    for swap in [
+        "0,1\n1,0\n",
+        "B\n0,1\n1,0\n",
+        "0 1\n1 0\n",
+        "-0,1\n1,0\n",
+        "\"B\"\n0,1\n1,0\n",
+        "\"B\"\n\"0\",\"1\"\n\"1\",\"0\"\n",
+        "#,a\n-0,1\n1,0\n",
+    ] {
         assert_eq!(grid(swap), Ok((vec![vec![0.0, 1.0], vec![1.0, 0.0]], String::new())), "{swap}");
     }
 }
@@ -54,6 +62,8 @@ fn a_doubtful_matrix_is_never_read_in_silence() {
         ("0\n0.5\n1.5\n2.5\n", "header"),
         ("\"\"\n0.5\n1.5\n", "blank rows"),
         ("0.5\n\n1.5\n", "blank rows"),
+        ("0,5\n1,05\n", "sep=;"),
+        ("name,2020,2021\na,1,2\nb,3,4\n", "`name` is not a number"),
         ("(1.5)\n2.5\n", "`(1.5)` is not a number"),
         ("$1.50,2\n$2.50,3\n", "`$1.50` is not a number"),
         ("#####\n2.5\n", "is not a number"),
@@ -80,11 +90,16 @@ fn logs_give_the_clean_transitions() {
         "x and u of each run\nepisode,x0 (m/s),u0 [N]\n0,1.5,2\n0.0,2.5,3\n1,7.5,4\n1.0,8.5,NULL\n",
         "x0,u0,truncated\n1.5,2,0.000e+00\n2.5,3,1.000e+00\n7.5,4,0.000e+00\n8.5,5,0.000e+00\n",
         "time,x0,u0\n2024-01-31 23:59:59,1.5,2\n2024-02-01 00:00:00,2.5,3\n2024-02-02 00:00:00,7.5,4\n2024-02-02 00:00:01,8.5,\n",
+        "time,x0,u0\n2024-01-31,1.5,2\n2024-02-01,2.5,3\n2024-03-01,7.5,4\n2024-03-02,8.5,\n",
         "t,x0,u0\n00:00:59,1.5,2\n00:01:00,2.5,3\n00:00:59,7.5,4\n00:01:00,8.5,\n",
     ] {
         assert_eq!(log(content).as_ref(), Ok(&clean), "{content}");
     }
     assert_eq!(log("x0,u0,x_next0\n1.5,2,2.5\n7.5,4,8.5\n").unwrap().0.next_x(), clean.0.next_x());
+    assert_eq!(
+        log("x0,u0,x0 (next),x (raw)\n1.5,2,2.5,0\n7.5,4,8.5,0\n").unwrap().0.next_x(),
+        clean.0.next_x()
+    );
     let grid = log("state,action,next_state\n\"1,1\",0,\"1,10\"\n").unwrap().0;
     assert_eq!(grid.state_names.unwrap(), ["1,1", "1,10"]);
 }

@@ -154,6 +154,9 @@ fn a_matrix_variable_with_few_constraints_is_solved_through_its_dual() {
     );
     model.maximize(x.dot(&c) + free.at(1) - signed.at(0) - 0.5 * signed.at(1) + 3.0);
     assert_matches_clarabel(&model);
+    let tight = model.solve().unwrap().objective();
+    model.at_least("loose", &free, -1e20);
+    assert_close(model.solve().unwrap().objective(), tight, 2e-6);
     model.at_least("far", entry(0, 1), 2.0);
     assert_eq!(model.solve_with(&Settings::using(Choice::Schur)).unwrap().status(), &Status::Infeasible);
 

@@ -77,7 +77,9 @@ class Mpc(_native.Mpc):
         cls, A: ArrayLike, B: ArrayLike, Q: ArrayLike, R: ArrayLike, horizon: int, tolerance: float = 1e-6, **keys: Any
     ) -> "Mpc":
         if stray := keys.keys() & {"steps", "disturbances"}:
-            raise _native.InputError(f"`{min(stray)}` is for the closed loop of `solve`; a controller is stepped by you")
+            raise _native.InputError(
+                f"`{min(stray)}` is for the closed loop of `solve`; a controller is stepped by you"
+            )
         table = {"A": A, "B": B, "Q": Q, "R": R, "horizon": horizon, "initial_state": 0, **keys}
         return super().__new__(cls, Document.of({"mpc": table}).input(), _native.Options(tolerance=tolerance))
 

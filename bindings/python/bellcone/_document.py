@@ -125,16 +125,17 @@ class Document:
 
 
 def cells(series: Any) -> Array:
-    """A DataFrame's column, with None for whatever stands for a missing word."""
-    array: Array = series.to_numpy()
-    return array if array.dtype.kind in "fiub" else series.to_numpy(dtype=object, na_value=None)
+    """A DataFrame's column, with an empty word for whatever stands for a missing one."""
+    is_plain = isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiub"
+    array: Array = (series if is_plain else series.astype(str).where(series.notna(), "")).to_numpy()
+    return array
 
 
 def written(column: Array) -> Array | list[str]:
-    if np.can_cast(column.dtype, np.int64):
+    if column.dtype.kind in "iu" and np.can_cast(column.dtype, np.int64):
         return np.ascontiguousarray(column, dtype=np.int64)
-    if column.dtype.kind == "f":
-        return np.ascontiguousarray(column, dtype=np.float64)
+    if column.dtype in (np.float32, np.float64):
+        return np.ascontiguousarray(column)
     return ["" if cell is None else str(cell) for cell in column.tolist()]
 
 

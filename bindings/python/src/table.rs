@@ -10,12 +10,22 @@ use pyo3::types::PyBytes;
 pub enum Column<'py> {
     Whole(PyReadonlyArray1<'py, i64>),
     Real(PyReadonlyArray1<'py, f64>),
+    Single(PyReadonlyArray1<'py, f32>),
     Words(Vec<String>),
 }
 
 fn write_word(text: &mut Vec<u8>, word: &str) -> std::io::Result<()> {
     let is_plain = !word.contains([',', '"', '\n', '\r']);
     if is_plain { text.write_all(word.as_bytes()) } else { write!(text, "\"{}\"", word.replace('"', "\"\"")) }
+}
+
+/// With the fewest digits that its own type needs, since a number may be a state's name.
+fn write_real(text: &mut Vec<u8>, number: impl Copy + Into<f64> + serde::Serialize) -> std::io::Result<()> {
+    match number.into() {
+        wide if wide.is_nan() => Ok(()),
+        wide if wide.is_infinite() => write!(text, "{wide}"),
+        _ => Ok(serde_json::to_writer(text, &number)?),
+    }
 }
 
 /// The columns are contiguous, and have this many rows.
@@ -35,14 +45,9 @@ pub fn table<'py>(
         (0..rows).flat_map(|row| columns.iter().enumerate().map(move |column| (row, column)))
     {
         match column {
-            Column::Whole(numbers) => {
-                serde_json::to_writer(&mut text, &numbers.as_slice()?[row]).map_err(crate::refused)?
-            }
-            Column::Real(numbers) => match numbers.as_slice()?[row] {
-                number if number.is_nan() => {}
-                number if number.is_infinite() => write!(text, "{number}")?,
-                number => serde_json::to_writer(&mut text, &number).map_err(crate::refused)?,
-            },
+            Column::Whole(numbers) => write!(text, "{}", numbers.as_slice()?[row])?,
+            Column::Real(numbers) => write_real(&mut text, numbers.as_slice()?[row])?,
+            Column::Single(numbers) => write_real(&mut text, numbers.as_slice()?[row])?,
             Column::Words(words) => write_word(&mut text, &words[row])?,
         }
         text.push(ending(place));

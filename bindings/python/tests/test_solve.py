@@ -138,10 +138,10 @@ def test_snapshots_are_those_of_the_command(tmp_path, monkeypatch):
 def test_an_archive_takes_the_names_of_a_table():
     rng = np.random.default_rng(0)
     x, u = rng.normal(size=(50, 1)), rng.normal(size=(50, 1))
-    data = {"x": x, "u": u, "x_next": 0.5 * x + u, "note": x}
+    data = {"x": x, "u": u, "x_next": 0.5 * x + u, "run": 3}
     result = bellcone.solve({"lqr": {"data": data, "Q": 1, "R": 1}})
     np.testing.assert_allclose(result.gain, bellcone.dlqr(0.5, 1, 1, 1)[0])
-    assert result.warnings == ["array `note` of the data is not used"]
+    assert result.warnings == ["array `run` of the data is not used"]
 
 
 def test_a_stack_of_matrices_is_a_plant_that_varies(tmp_path):
@@ -151,3 +151,10 @@ def test_a_stack_of_matrices_is_a_plant_that_varies(tmp_path):
     # The last input is idle, so the first costs u² + (2 + u)² beside x² = 1.
     for a in [tmp_path / "a.npy", stack]:
         assert bellcone.solve({"mpc": {"A": a, **table}}).objective == pytest.approx(3)
+
+
+@pytest.mark.parametrize("names", [np.array([False, True]), np.float32([0.1, 0.2])])
+def test_columns_keep_the_names_in_them(names):
+    table = {"state": names, "action": [0, 0], "next_state": names[::-1], "probability": [1, 1], "cost": [1, 2]}
+    result = bellcone.solve({"mdp": {"transitions": table, "discount": 0.5, "start": str(names[0])}})
+    assert result.objective == pytest.approx(8 / 3)

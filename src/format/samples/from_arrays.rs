@@ -49,16 +49,34 @@ impl Signal {
 }
 
 /// The arrays of the state, the input, the next state, the cost, the two flags, the episode and the time; and the factor that makes a cost.
-fn roles(present: &[String], given: &Columns) -> ([Vec<String>; 8], f64) {
+fn roles(archive: &mut Archive, given: &Columns) -> ([Vec<String>; 8], f64) {
+    let present: Vec<(String, Vec<usize>)> =
+        archive.names().into_iter().map(|name| (name.clone(), archive.shape(&name))).collect();
     let first = |test: &dyn Fn(&str) -> bool| {
-        Vec::from_iter(present.iter().find(|name| test(&simplified(name))).cloned())
+        Vec::from_iter(present.iter().map(|(name, _)| name).find(|name| test(&simplified(name))).cloned())
     };
     let names = |given: Option<Vec<String>>, usual: &[&str]| {
-        given
-            .unwrap_or_else(|| usual.iter().flat_map(|&usual| first(&|name| name == usual)).take(1).collect())
+        let exact = usual.iter().filter(|name| archive.has(name)).map(|&name| name.to_owned());
+        given.unwrap_or_else(|| {
+            exact.chain(usual.iter().flat_map(|&usual| first(&|name| name == usual))).take(1).collect()
+        })
     };
-    let single = |given: &Option<String>, usual: &[&str]| names(given.clone().map(|name| vec![name]), usual);
     let (x, u) = (names(given.x.clone(), &STATE), names(given.u.clone(), &INPUT));
+    let shape_of =
+        |name: &String| present.iter().find(|(own, _)| own == name).map_or(&[][..], |(_, shape)| shape);
+    let steps =
+        x.first().map(shape_of).map_or(&[][..], |shape| &shape[..shape.len().min(2.max(shape.len()) - 1)]);
+    // A looser name, such as `run` or `t`, counts only if its array has an entry for each step.
+    let is_series = |name: &String| match (shape_of(name), steps) {
+        ([own] | [own, 1], [all]) => [*own, own.saturating_add(1)].contains(all),
+        (own, all) => own == all,
+    };
+    let single = |given: &Option<String>, usual: &[&str]| {
+        let found = names(given.clone().map(|name| vec![name]), usual);
+        Vec::from_iter(
+            found.into_iter().filter(|name| given.is_some() || name == usual[0] || is_series(name)),
+        )
+    };
     let successor = |own: &String| {
         let own = simplified(own);
         first(&|name| {
@@ -72,11 +90,9 @@ fn roles(present: &[String], given: &Columns) -> ([Vec<String>; 8], f64) {
     let (sign, cost) = if reward.is_empty() { (1.0, single(&given.cost, &["cost"])) } else { (-1.0, reward) };
     let (terminated, truncated) =
         (single(&given.terminated, &TERMINATED), single(&given.truncated, &["truncated"]));
-    // In an archive, `K` is likelier a gain.
-    let time = names(None, &TIME[..3])
-        .into_iter()
-        .filter(|name| next_x.is_empty() && !x.contains(name) && !u.contains(name) && name != "T")
-        .collect();
+    let is_clock =
+        |name: &String| is_series(name) && next_x.is_empty() && !x.contains(name) && !u.contains(name);
+    let time = names(None, &TIME).into_iter().filter(is_clock).collect();
     ([x, u, next_x, cost, terminated, truncated, single(&given.episode, &EPISODE), time], sign)
 }
 
@@ -86,7 +102,7 @@ pub(super) fn read(
     warnings: &mut Vec<String>,
 ) -> Result<Transitions, InputError> {
     let present = archive.names();
-    let (mut all, sign) = roles(&present, given);
+    let (all, sign) = roles(archive, given);
     let (Some(first), false) = (all[0].first().cloned(), all[1].is_empty()) else {
         return Err(archive.error("the arrays `x` and `u` are needed; name your own with `columns`"));
     };
@@ -98,8 +114,6 @@ pub(super) fn read(
         [rows, columns] if columns > rows.max(WIDE.min(4 * rows)) => return Err(archive.error(format!("array `{first}` is {rows}×{columns}, but needs a row for each step; transpose the arrays"))),
         ref shape => shape.len() == 3,
     };
-    // Episodes often share one clock, which then tells nothing.
-    all[7].retain(|_| !has_episodes);
     let mut signals: [Vec<Signal>; 8] = Default::default();
     for (signals, names) in signals.iter_mut().zip(&all) {
         *signals =

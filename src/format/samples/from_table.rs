@@ -33,7 +33,10 @@ fn number_after(name: &str, stems: [&str; 2]) -> Option<usize> {
 /// A number, a date with its time, or hours, minutes and seconds.
 fn seconds(cell: &str) -> Option<f64> {
     let dated = || {
-        humantime::parse_rfc3339_weak(cell.trim_end_matches("+00:00")).ok()?.duration_since(UNIX_EPOCH).ok()
+        let local =
+            cell.get(19..).and_then(|rest| rest.find(['+', '-'])).map_or(cell, |zone| &cell[..19 + zone]);
+        let time = if local.len() == 10 { " 00:00:00" } else { "" };
+        humantime::parse_rfc3339_weak(&format!("{local}{time}")).ok()?.duration_since(UNIX_EPOCH).ok()
     };
     let counted = || {
         let (days, clock) = cell.split_once(" days ").unwrap_or(("0", cell));
@@ -47,7 +50,21 @@ fn seconds(cell: &str) -> Option<f64> {
 
 impl Layout {
     fn new(table: &Table<'_>, given: &Columns) -> Result<Self, InputError> {
-        let header: Vec<String> = table.header().iter().map(|name| bare(name)).collect();
+        let whole: Vec<String> = table.header().iter().map(|name| simplified(name)).collect();
+        // `x (raw)` beside `x` or `x0` is another column, and no state with its unit.
+        let is_taken = |short: &String| {
+            let is_numbered = |stems| {
+                number_after(short, stems) == Some(0)
+                    && whole.iter().any(|name| number_after(name, stems).is_some())
+            };
+            whole.contains(short) || [STATE, INPUT].into_iter().any(is_numbered)
+        };
+        let header: Vec<String> = table
+            .header()
+            .iter()
+            .zip(&whole)
+            .map(|(name, whole)| Some(bare(name)).filter(|short| !is_taken(short)).unwrap_or(whole.clone()))
+            .collect();
         let named = |name: &String| match table.header().iter().position(|own| own == name) {
             Some(column) => Ok(column),
             None => table

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::numbers::{begin_a_count, is_missing, spelt_number};
+use super::numbers::{is_missing, spelt_number};
 use super::{HEAD_LINES, SEPARATORS, Table, cells};
 use crate::format::{InputError, Text};
 
@@ -22,7 +22,7 @@ fn is_numeric(cell: &str) -> bool {
         .trim_start_matches(|sign| "+-.($€£".contains(sign))
         .starts_with(|first: char| first.is_ascii_digit())
         && !cell.contains(SEPARATORS.map(char::from));
-    let is_fault = cell == "-" || cell.starts_with('#') && cell.ends_with(['!', '?', '#']);
+    let is_fault = cell == "-" || cell.len() > 1 && cell.starts_with('#') && cell.ends_with(['!', '?', '#']);
     !cell.is_empty() && (spelt_number(cell).is_some() || is_missing(cell) || is_damaged || is_fault)
 }
 
@@ -33,6 +33,12 @@ fn is_whole(cell: &str) -> bool {
 /// As NumPy, Octave and MATLAB write one.
 pub(super) fn is_comment(line: &str) -> bool {
     matches!(line.as_bytes(), [b'#' | b'%'] | [b'#' | b'%', b' ' | b'\r' | b'\n', ..])
+}
+
+fn counts<'a>(cells: impl Iterator<Item = &'a String> + Clone) -> bool {
+    [0_usize, 1]
+        .into_iter()
+        .any(|from| cells.clone().zip(from..).all(|(cell, place)| *cell == place.to_string()))
 }
 
 impl Line<'_> {
@@ -55,11 +61,7 @@ impl Line<'_> {
 
     /// Whether its cells from this one on are 0, 1, 2, … or 1, 2, 3, …
     fn counts_from(&self, first: usize) -> bool {
-        let rest = self.cells.get(first..self.width()).unwrap_or_default();
-        !rest.is_empty()
-            && [0, 1].into_iter().any(|from| {
-                rest.iter().zip(from..).all(|(cell, place): (_, usize)| *cell == place.to_string())
-            })
+        first < self.width() && counts(self.cells[first..self.width()].iter())
     }
 }
 
@@ -78,17 +80,14 @@ fn separator(lines: &[&str]) -> u8 {
         .first()
         .and_then(|line| line.trim_matches('"').strip_prefix("sep=")?.bytes().next())
         .filter(u8::is_ascii);
-    // One column with decimal commas looks like two of whole numbers, unless one of those cannot be such, or R has named it.
-    let pairs =
-        || lines.iter().skip_while(|line| !is_numeric(line.trim())).map(|line| line.trim().split_once(','));
-    let is_fraction = |(whole, rest): (&str, &str)| {
-        whole == "-0" && is_whole(rest) || rest.len() > 1 && rest.starts_with('0') && is_whole(rest)
-    };
-    let is_named_by_r = lines.first().is_some_and(|line| line.starts_with('"') && !line.contains(','));
-    let is_column = lines.iter().rev().take(SAMPLE.0).any(|line| spelt_number(line).is_some())
-        && lines.iter().all(|line| spelt_number(line).is_some() || !line.contains(','))
-        && (is_named_by_r || pairs().flatten().any(is_fraction));
+    // One column with decimal commas looks like two of whole numbers, but for the name that R gives it.
+    let is_column = lines.first().is_some_and(|line| ["\"x\"", "\"V1\""].contains(line));
     declared.or(is_column.then_some(b';')).or(SEPARATORS.into_iter().min_by_key(fit)).unwrap_or(b',')
+}
+
+/// Whether the first column is 0, 1, 2, … or 1, 2, 3, …
+fn has_index(rows: &[Line<'_>]) -> bool {
+    rows.len() > 1 && counts(rows.iter().map(|row| &row.cells[0]))
 }
 
 /// How many of the first columns hold no part of the matrix.
@@ -96,17 +95,20 @@ fn label_columns(header: Option<&Line<'_>>, rows: &[Line<'_>]) -> usize {
     let (first, width) = (&rows[0], rows[0].width());
     let is_wordy =
         |&column: &usize| rows.iter().all(|row| row.cells.get(column).is_none_or(|cell| !is_numeric(cell)));
-    let wordy = (0..width).take_while(is_wordy).count();
-    let unnamed = match header {
-        Some(header) if header.width() == width => header.leading_blanks(),
-        // R gives the labels' column no cell at all, and nor does pandas between spaces.
-        Some(header) if header.width() + 1 == width => usize::from(
-            first.text.starts_with('"') && header.text.starts_with('"')
-                || header.text.starts_with(' ') && first.cells[0] == "0",
-        ),
+    let labels = match header {
+        Some(header) if header.width() == width => {
+            header.leading_blanks().max((0..width).take_while(is_wordy).count())
+        }
+        // R gives the labels' column no cell at all, and quotes nothing else in a row. Nor does pandas name it between spaces.
+        Some(header) if header.width() + 1 == width => {
+            let is_from_r = header.text.starts_with('"')
+                && first.text.starts_with('"')
+                && first.text.matches('"').count() == 2;
+            usize::from(is_from_r || header.text.starts_with(' ') && first.cells[0] == "0" && has_index(rows))
+        }
         _ => 0,
     };
-    unnamed.max(if header.is_some() || rows.len() > 1 { wordy } else { first.leading_blanks() })
+    labels.max(rows.iter().map(Line::leading_blanks).min().unwrap_or(0))
 }
 
 /// What else the file may have meant.
@@ -116,14 +118,15 @@ fn doubt(header: Option<&Line<'_>>, rows: &[Line<'_>], labels: usize) -> Option<
     let is_unnamed_header = first.cells[0] == "0"
         && first.counts_from(0)
         && (width > 2 && rows.len() > 1 || rows.len() > 3 && rows[1..].iter().all(has_decimals));
-    let is_index = rows.len() > 1
-        && begin_a_count(&first.cells[0], &rows[1].cells[0])
-        && rows.is_sorted_by_key(|row| row.cells[0].parse::<i64>().ok());
+    let is_padded = |row: &Line<'_>| matches!(&row.cells[..], [whole, rest] if is_whole(whole) && is_whole(rest) && rest.len() > 1 && rest.starts_with('0'));
     match header {
+        _ if rows.iter().any(|row| is_padded(row) && row.text.contains(',')) => {
+            Some("the commas were read as separators; if they mark decimals, begin with the line `sep=;`")
+        }
         None if is_unnamed_header => {
             Some("the first row is 0, 1, 2, … and was read as data; remove it if it is a header")
         }
-        Some(header) if labels == 0 && width > 1 && header.width() == width && is_index => {
+        Some(header) if labels == 0 && width > 1 && header.width() == width && has_index(rows) => {
             Some("the first column counts the rows and was read as data; remove it if it is an index")
         }
         Some(_)

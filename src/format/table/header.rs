@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 
-use super::numbers::begin_a_count;
 use super::{HEAD_LINES, SEPARATORS, Table, cells};
 use crate::format::{InputError, Text};
 
@@ -15,8 +14,9 @@ pub fn simplified(name: &str) -> String {
 
 /// A column's [`simplified`] name, without a unit as in `x1 (m/s)`.
 pub fn bare(name: &str) -> String {
-    let unit =
-        name.rfind(['(', '[']).filter(|&start| start > 0 && name[start..].contains(char::is_alphabetic));
+    let unit = name.rfind(['(', '[']).filter(|&start| {
+        start > 0 && name[start..].contains(char::is_alphabetic) && simplified(&name[start..]) != "next"
+    });
     simplified(&name[..unit.unwrap_or(name.len())])
 }
 
@@ -28,7 +28,9 @@ pub fn warn_of_unused<'a>(
     warnings: &mut Vec<String>,
 ) -> Result<(), String> {
     for name in names.filter(|name| !name.is_empty()) {
-        if !has_terminated && strsim::damerau_levenshtein(&simplified(name), TERMINATED[0]) <= 3 {
+        let name_itself = simplified(name);
+        let slips = if name_itself.starts_with("term") { 3 } else { 2 };
+        if !has_terminated && strsim::damerau_levenshtein(&name_itself, TERMINATED[0]) <= slips {
             return Err(format!("unknown {what} `{name}`; did you mean `terminated`?"));
         }
         warnings.push(format!("{what} `{name}` of the {whose} is not used"));
@@ -61,7 +63,8 @@ impl<'a> Table<'a> {
         // R gives the column of row labels no name at all, and nor does pandas between spaces.
         if width == table.header.len() + 1
             && !below.get(table.header.len()).trim().is_empty()
-            && (begin_a_count(&label, &second.2) || text.as_str()[start..].starts_with('"'))
+            && (matches!((label.as_str(), second.2.as_str()), ("0", "1") | ("1", "2"))
+                || text.as_str()[start..].starts_with('"'))
         {
             table.header.insert(0, String::new());
         } else if separator == b' ' && (1..table.header.len()).contains(&width) && second.1 == width {

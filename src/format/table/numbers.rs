@@ -47,8 +47,3 @@ pub fn is_missing(cell: &str) -> bool {
         .iter()
         .any(|word| word.eq_ignore_ascii_case(cell))
 }
-
-/// Whether two cells are whole numbers that begin a count: 0 and 1, or 1 and 2.
-pub(super) fn begin_a_count(first: &str, second: &str) -> bool {
-    matches!((first, second), ("0", "1") | ("1", "2"))
-}

@@ -36,10 +36,9 @@ pub(super) struct Dualised<'a> {
 
 /// Takes the block's variables, if each row has one that nothing owns yet.
 fn take_variables(block: &Block, first_row: usize, owners: &mut [Option<Owner>]) -> bool {
-    if block.cone == Cone::Zero
-        || block.a.stored() != block.b.len()
-        || block.b.iter().any(|b| b.is_infinite())
-    {
+    // A loose bound would drown the dual's costs in its b.
+    let has_bounds = !matches!(block.cone, Cone::Semidefinite(_)) && block.b.iter().any(|&b| b != 0.0);
+    if block.cone == Cone::Zero || block.a.stored() != block.b.len() || has_bounds {
         return false;
     }
     let mut entries: Vec<_> =

@@ -21,7 +21,7 @@ use crate::linalg::threads_for;
 use crate::program::{Cone, Program};
 
 const NAME: &str = "schur";
-/// With at most this many variables, the last attempt takes a program as it stands even if its dual is smaller.
+/// With at most this many variables, the later attempts take a program as it stands even if its dual is smaller.
 const AFFORDABLE: usize = 3000;
 
 /// The Schur-complement backend, for all cones but the exponential and the power cone.
@@ -39,7 +39,7 @@ impl Backend for Schur {
 
     fn solve(&mut self, program: &Program, goal: Goal<'_>) -> Result<Answer, SolveError> {
         SolveError::require_cones(NAME, program, |cone| !matches!(cone, Cone::Exponential | Cone::Power(_)))?;
-        let is_last_resort = goal.retry > 2 && program.variables() <= AFFORDABLE;
+        let is_last_resort = goal.retry >= 2 && program.variables() <= AFFORDABLE;
         if let Some(dual) = dualised::Dualised::of(program).filter(|_| !is_last_resort) {
             return dual.solve(goal);
         }
