@@ -38,7 +38,7 @@ fn a_matrix_is_found_among_titles_comments_and_labels() {
     ] {
         assert_eq!(grid(content), Ok((vec![vec![0.5, 1.0], vec![1.5, 2.0]], String::new())), "{content}");
     }
-    for column in ["sep=;\n0,5\n1,05\n", "\"x\"\n0,5\n1,05\n"] {
+    for column in ["sep=;\n0,5\n1,05\n", "\"x\"\n0,5\n1,05\n", "\"x\"\n\"1\" 0.5\n\"2\" 1.05\n"] {
         assert_eq!(grid(column).unwrap().0, [[0.5], [1.05]], "{column}");
     }
     for swap in [

@@ -81,7 +81,8 @@ fn separator(lines: &[&str]) -> u8 {
         .and_then(|line| line.trim_matches('"').strip_prefix("sep=")?.bytes().next())
         .filter(u8::is_ascii);
     // One column with decimal commas looks like two of whole numbers, but for the name that R gives it.
-    let is_column = lines.first().is_some_and(|line| ["\"x\"", "\"V1\""].contains(line));
+    let is_column = lines.first().is_some_and(|line| ["\"x\"", "\"V1\""].contains(line))
+        && lines.last().is_some_and(|line| spelt_number(line).is_some());
     declared.or(is_column.then_some(b';')).or(SEPARATORS.into_iter().min_by_key(fit)).unwrap_or(b',')
 }
 
