@@ -15,6 +15,8 @@ use crate::linalg::from_raw_rows;
 
 /// The most entries in one array.
 pub const ARRAY_LIMIT: usize = 2_000_000_000;
+/// The most bytes in a header, as in NumPy, and the most brackets. Its parser takes time exponential in their depth.
+const HEADER_LIMITS: (u32, usize) = (10_000, 6);
 /// Entries converted at a time.
 const CHUNK: usize = 16_384;
 
@@ -46,6 +48,25 @@ impl Entry for u32 {
     fn fits(number: f64) -> bool {
         f64::from(number as Self) == number
     }
+}
+
+fn header(source: &mut impl Read) -> Result<NpyHeader, String> {
+    let mut bytes = Vec::new();
+    source.take(12).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
+    let rest = match *bytes.strip_prefix(b"\x93NUMPY").unwrap_or_default() {
+        [1, _, low, high, _, _] => u32::from(u16::from_le_bytes([low, high])).saturating_sub(2),
+        [_, _, a, b, c, d] => u32::from_le_bytes([a, b, c, d]),
+        _ => return Err("it does not begin as an .npy file does".to_owned()),
+    };
+    source
+        .take(rest.min(HEADER_LIMITS.0).into())
+        .read_to_end(&mut bytes)
+        .map_err(|error| error.to_string())?;
+    let brackets = bytes[10..].iter().filter(|byte| b"([{".contains(byte)).count();
+    if rest > HEADER_LIMITS.0 || brackets > HEADER_LIMITS.1 {
+        return Err("it holds records, not numbers, or its header is damaged".to_owned());
+    }
+    NpyHeader::from_reader(&bytes[..]).map_err(|error| format!("its header is damaged: {error}"))
 }
 
 /// The entries that follow an `.npy` header, in their stored order.
@@ -123,9 +144,9 @@ impl Array {
     pub fn read(path: &Path) -> Result<Self, InputError> {
         let mut file =
             memory::open(path).map_err(|error| InputError::new(path, format!("cannot be read: {error}")))?;
-        let header = NpyHeader::from_reader(&mut file)
-            .map_err(|error| InputError::new(path, format!("not an .npy file: {error}")))?;
-        Self::after(&header, &mut file).map_err(|cause| InputError::new(path, cause))
+        header(&mut file)
+            .and_then(|header| Self::after(&header, &mut file))
+            .map_err(|cause| InputError::new(path, cause))
     }
 
     fn after(header: &NpyHeader, mut source: &mut dyn Read) -> Result<Self, String> {
@@ -172,11 +193,11 @@ impl Archive {
         if !self.has(name) {
             return Err(self.error(format!("there is no array `{name}`")));
         }
-        let result = self.zip.by_name(&format!("{name}.npy")).map_err(|error| error.to_string()).and_then(
-            |mut source| {
-                read(&NpyHeader::from_reader(&mut source).map_err(|error| error.to_string())?, &mut source)
-            },
-        );
+        let result = self
+            .zip
+            .by_name(&format!("{name}.npy"))
+            .map_err(|error| error.to_string())
+            .and_then(|mut source| read(&header(&mut source)?, &mut source));
         result.map_err(|cause| self.error(format!("array `{name}`: {cause}")))
     }
 

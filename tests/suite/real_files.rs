@@ -144,3 +144,14 @@ fn storms_unnamed_rewards_keep_their_place() {
         assert_close(solve(problem, &[]).json()["objective"].as_f64().unwrap(), cost, 1e-12);
     }
 }
+
+#[test]
+fn a_nested_or_huge_array_header_is_refused() {
+    let (scratch, nested) = (Scratch::new(), "{(".repeat(100));
+    for bytes in
+        [[b"\x93NUMPY\x01\0\xc8\0", nested.as_bytes()].concat(), b"\x93NUMPY\x02\0\xff\xff\xff\xff{".to_vec()]
+    {
+        let error = matrices::read(&scratch.write("m.npy", bytes), &mut Vec::new()).unwrap_err();
+        assert!(error.cause.contains("header is damaged"), "{error}");
+    }
+}
