@@ -65,6 +65,14 @@ impl Transitions {
         Self { sizes: (states, inputs), x, u, next_x, outcomes, state_names, action_names, sense }
     }
 
+    pub(crate) fn of_columns(
+        sizes: (usize, usize),
+        [x, u, next_x]: [Vec<f64>; 3],
+        outcomes: Vec<Outcome>,
+    ) -> Self {
+        Self { x, u, next_x, outcomes, ..Self::new(sizes.0, sizes.1) }
+    }
+
     /// Makes room for this many more steps, so that a long log is not copied as it grows.
     pub(crate) fn reserve(&mut self, steps: usize) {
         self.x.reserve_exact(steps * self.sizes.0);

@@ -95,6 +95,11 @@ fn logs_give_the_clean_transitions() {
     ] {
         assert_eq!(log(content).as_ref(), Ok(&clean), "{content}");
     }
+    for in_any_order in ["0,1.5,2,2.5\n0,2.5,3,3.5\n1,7.5,4,8.5\n", "0,1.5,2,2.5\n1,7.5,4,8.5\n0,2.5,3,3.5\n"]
+    {
+        let paired = log("episode,x0,u0\n0,1.5,2\n0,2.5,3\n0,3.5,\n1,7.5,4\n1,8.5,\n");
+        assert_eq!(log(&format!("episode,x0,u0,next_x0\n{in_any_order}")), paired);
+    }
     assert_eq!(log("x0,u0,x_next0\n1.5,2,2.5\n7.5,4,8.5\n").unwrap().0.next_x(), clean.0.next_x());
     assert_eq!(
         log("x0,u0,x0 (next),x (raw)\n1.5,2,2.5,0\n7.5,4,8.5,0\n").unwrap().0.next_x(),

@@ -91,7 +91,7 @@ impl Rows {
     }
 
     /// An error is a row, and what it lacks.
-    fn paired(&self) -> Result<Transitions, (usize, &'static str)> {
+    fn paired(mut self) -> Result<Transitions, (usize, &'static str)> {
         let ((n, m), order, period) =
             (self.sizes, self.order(), self.period().filter(|&period| period > 0.0));
         // A row that follows a gap in the clock is not the next state.
@@ -99,7 +99,9 @@ impl Rows {
             period.is_some_and(|period| (self.times[next] - self.times[row] - period).abs() > 0.5 * period)
         };
         let (mut log, unknown) = (Transitions::new(n, m), vec![f64::NAN; n]);
-        log.reserve(order.len());
+        // Rows that are transitions already, and in order, are only checked. Their memory becomes the log's.
+        let is_in_place = !self.next_x.is_empty() && self.episodes.is_sorted();
+        log.reserve(if is_in_place { 0 } else { order.len() });
         let is_finite = |entries: &[f64]| entries.iter().all(|entry| entry.is_finite());
         for episode in order.chunk_by(|&one, &other| self.episodes.get(one) == self.episodes.get(other)) {
             for (place, &row) in episode.iter().enumerate() {
@@ -126,11 +128,18 @@ impl Rows {
                     Some(_) if outcome.cost.is_some_and(|cost| !cost.is_finite()) => {
                         return Err((row, "the cost or reward"));
                     }
+                    Some(_) if is_in_place => {}
                     Some(next) => log.push(x, u, next, outcome),
                 }
             }
             log.truncate_episode();
+            let last = &mut self.outcomes[episode[episode.len() - 1]];
+            last.truncated |= !last.terminated;
         }
-        Ok(log)
+        Ok(if is_in_place {
+            Transitions::of_columns(self.sizes, [self.x, self.u, self.next_x], self.outcomes)
+        } else {
+            log
+        })
     }
 }
