@@ -190,6 +190,7 @@ void bellcone_string_free(char *result);
 
 /**
  * Sets up the controller of a JSON problem with the one key "mpc". Gives null if it is refused.
+ * Its steps use the `tolerance` of the settings alone.
  *
  * # Safety
  * `problem` is a C string, and `settings` is valid or null.
