@@ -120,7 +120,7 @@ fn entry(field: &Field, index: usize) -> String {
         Field::List(fields) if matches!(fields[index], Field::Count(_)) => entry(&fields[index], 0),
         Field::List(fields) => format!("[{}]", cells(&fields[index]).join(", ")),
         Field::Sequence(sequence) => {
-            sequence.items().nth(index).map_or(String::new(), |item| cells(&item).join(", "))
+            sequence.items().nth(index).map_or_default(|item| cells(&item).join(", "))
         }
         Field::Map(fields) => format!("{} {}", name(&fields[index].0), cells(&fields[index].1).join(" ")),
     }

@@ -203,7 +203,7 @@ impl ExperimentTable {
         keys.forbid(
             &[(
                 "seeds",
-                !(1..=most).contains(&seeds.len()) || seeds.windows(2).any(|pair| pair[0] == pair[1]),
+                !(1..=most).contains(&seeds.len()) || seeds.array_windows().any(|[one, next]| one == next),
             )],
             &format!("give between 1 and {most} different seeds"),
         )?;

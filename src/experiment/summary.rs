@@ -123,7 +123,7 @@ impl Summary {
         )?;
         for (trial, rows) in experiment.trials().filter_map(|trial| records.get_key_value(&trial)) {
             for (samples, row) in experiment.budgets.iter().zip(rows) {
-                let regret = self.has_regret.then(|| row.regret.map_or(String::new(), number));
+                let regret = self.has_regret.then(|| row.regret.map_or_default(number));
                 let cells = [
                     text(&trial.method).into_owned(),
                     trial.seed.to_string(),
@@ -152,8 +152,7 @@ impl Summary {
         ];
         table.write_record(header.into_iter().chain(self.has_regret.then_some("median_regret")))?;
         for cell in &self.cells {
-            let regret =
-                self.has_regret.then(|| cell.regrets.map_or(String::new(), |regrets| number(regrets[2])));
+            let regret = self.has_regret.then(|| cell.regrets.map_or_default(|regrets| number(regrets[2])));
             let counts = [
                 text(&cell.method).into_owned(),
                 cell.samples.to_string(),

@@ -40,7 +40,7 @@ impl InputError {
 
 impl fmt::Display for InputError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let line = self.line.map_or(String::new(), |line| format!(", line {line}"));
+        let line = self.line.map_or_default(|line| format!(", line {line}"));
         write!(f, "{}{line}: {}", self.path.display(), self.cause)
     }
 }

@@ -12,7 +12,7 @@ const SIDE_LIMIT: usize = 100_000_000;
 
 /// Reads an `.mtx` file.
 pub fn read(text: &Text) -> Result<Data, InputError> {
-    let banner = text.lines().next().map_or(String::new(), |(_, line)| line.to_lowercase());
+    let banner = text.lines().next().map_or_default(|(_, line)| line.to_lowercase());
     let ["%%matrixmarket", "matrix", layout @ ("coordinate" | "array"), field, symmetry] =
         banner.split_whitespace().collect::<Vec<_>>()[..]
     else {

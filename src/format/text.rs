@@ -60,7 +60,7 @@ impl Text {
 
     /// Where a part of this text begins.
     pub(super) fn offset_of(&self, part: &str) -> usize {
-        part.as_ptr() as usize - self.content.as_ptr() as usize
+        self.content.substr_range(part).map_or(0, |range| range.start)
     }
 
     /// An error about the whole file.

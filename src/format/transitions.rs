@@ -113,8 +113,7 @@ fn missing_column(table: &Table<'_>, name: &str) -> InputError {
         .iter()
         .map(String::as_str)
         .filter(|other| REQUIRED.iter().all(|(name, _)| name != other));
-    let hint =
-        nearest(name.trim_matches('`'), others).map_or(String::new(), |other| format!(" (is it `{other}`?)"));
+    let hint = nearest(name.trim_matches('`'), others).map_or_default(|other| format!(" (is it `{other}`?)"));
     table.error(format!("there is no column {name}{hint}; the header needs state, action, next_state, probability, and cost or reward"))
 }
 

@@ -41,11 +41,11 @@ pub enum LearnError {
 
 impl LearnError {
     pub(super) fn require(holds: bool, name: &'static str, property: &'static str) -> Result<(), Self> {
-        holds.then_some(()).ok_or(Self::Invalid(name, property))
+        holds.ok_or(Self::Invalid(name, property))
     }
 
     pub(super) fn require_numbers(name: &'static str, numbers: &[f64], count: usize) -> Result<(), Self> {
-        (numbers.len() == count).then_some(()).ok_or(Self::Length(name, numbers.len(), count))?;
+        (numbers.len() == count).ok_or(Self::Length(name, numbers.len(), count))?;
         Self::require(numbers.iter().all(|number| number.is_finite()), name, "finite")
     }
 

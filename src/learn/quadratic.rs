@@ -114,7 +114,6 @@ impl<'a> Quadratic<'a> {
         LearnError::require_sound(log, discount)?;
         let (n, p, samples) = (log.x().ncols(), log.x().ncols() + log.u().ncols(), log.len() as f64);
         (p <= SIZE_LIMIT)
-            .then_some(())
             .ok_or(LearnError::TooLarge("states and inputs for the quadratic basis", SIZE_LIMIT))?;
         let units: Vec<f64> = log
             .x()
@@ -123,7 +122,7 @@ impl<'a> Quadratic<'a> {
             .map(|column| column.norm_l2() / samples.sqrt())
             .collect();
         let (terms, unknowns) = (svec::length(p), svec::length(n));
-        units.iter().all(|unit| unit.is_normal()).then_some(()).ok_or(LearnError::Unexcited(terms))?;
+        units.iter().all(|unit| unit.is_normal()).ok_or(LearnError::Unexcited(terms))?;
 
         // The columns are ζ with its 1, the cost, and the next state's monomials.
         let (mut sum, mut both) =
@@ -215,7 +214,7 @@ impl<'a> Quadratic<'a> {
             let is_sound = least >= -0.1 * greatest
                 && definite_inverse(&self.q(&next).get(n.., n..).to_owned()).is_some();
             curve.push(inner(&next, &self.spread));
-            p = Some(next).filter(|_| is_sound && greatest.is_finite());
+            p = (is_sound && greatest.is_finite()).then_some(next);
             let Some(better) = p.as_ref().map(|p| self.gain(p)) else { break };
             if (&better - std::mem::replace(&mut k, better.clone())).norm_l2() <= 1e-12 * better.norm_l2() {
                 break;

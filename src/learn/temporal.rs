@@ -168,7 +168,7 @@ impl QLearning<'_> {
                     Ok(then),
                     is_continued,
                 );
-                pending = Some(then).filter(|_| !(outcome.terminated || outcome.truncated));
+                pending = (!(outcome.terminated || outcome.truncated)).then_some(then);
                 x.copy_from_slice(&next);
             },
         )

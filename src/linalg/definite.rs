@@ -89,11 +89,10 @@ pub(crate) fn square_root(upper: &CsMat<f64>) -> CsMat<f64> {
         && let SymbolicCholeskyRaw::Simplicial(pattern) = analysis.raw()
     {
         let original = |k: usize| analysis.perm().map_or(k, |order| order.arrays().0[k]);
-        for (k, ends) in pattern.col_ptr().windows(2).enumerate() {
-            let is_null = values[ends[0]..ends[1]].iter().all(|value| value * value < 100.0 * shift);
+        for (k, &[start, end]) in pattern.col_ptr().array_windows().enumerate() {
+            let is_null = values[start..end].iter().all(|value| value * value < 100.0 * shift);
             if !is_null && correlation.root[original(k)] > 0.0 {
-                let column =
-                    (ends[0]..ends[1]).map(|place| (original(pattern.row_idx()[place]), values[place]));
+                let column = (start..end).map(|place| (original(pattern.row_idx()[place]), values[place]));
                 terms.extend(column.map(|(j, value)| (rows, j, value * correlation.root[j])));
                 rows += 1;
             }
@@ -109,7 +108,7 @@ pub(crate) fn largest_clique(side: usize, positions: impl Iterator<Item = (usize
     let analysis = analyse(&upper, SupernodalThreshold::FORCE_SIMPLICIAL);
     match analysis.as_ref().map(SymbolicCholesky::raw) {
         Some(SymbolicCholeskyRaw::Simplicial(factor)) => {
-            let counts = factor.col_ptr().windows(2).map(|ends| ends[1] - ends[0]);
+            let counts = factor.col_ptr().array_windows().map(|[start, end]| end - start);
             counts.max().unwrap_or(0)
         }
         _ => side,

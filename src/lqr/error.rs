@@ -54,10 +54,10 @@ impl LqrError {
     }
 
     pub(crate) fn require(holds: bool, name: &'static str, property: &'static str) -> Result<(), Self> {
-        holds.then_some(()).ok_or(Self::Invalid(name, property))
+        holds.ok_or(Self::Invalid(name, property))
     }
 
     pub(crate) fn require_at_most(name: &'static str, size: usize, limit: usize) -> Result<(), Self> {
-        (size <= limit).then_some(()).ok_or(Self::TooLarge(name, limit))
+        (size <= limit).ok_or(Self::TooLarge(name, limit))
     }
 }

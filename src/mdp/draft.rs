@@ -52,7 +52,7 @@ impl Draft {
         }
         let Self { transitions, payoff: mut cost, ending, sense, states, actions, further, .. } = self;
         cost.iter_mut().for_each(|payoff| *payoff *= sense.sign());
-        let most_actions = first_pair.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0);
+        let most_actions = first_pair.array_windows().map(|[start, end]| end - start).max().unwrap_or(0);
         let (actions, action_of_pair) = actions.unwrap_or((Labels::Numbered(most_actions), Vec::new()));
         let first_pair = first_pair.into_iter().map(|pair| pair as u32).collect();
         let dynamics = Arc::new(Dynamics::new(first_pair, transitions, ending));

@@ -27,7 +27,7 @@ impl Dynamics {
         if ending.iter().all(|&chance| chance == 0.0) {
             ending = Vec::new();
         }
-        let terminates = !ending.is_empty() || first_pair.windows(2).any(|ends| ends[0] == ends[1]);
+        let terminates = !ending.is_empty() || first_pair.array_windows().any(|[start, end]| start == end);
         Self { first_pair, transitions, ending, terminates }
     }
 
@@ -127,8 +127,8 @@ impl Dynamics {
         let term = |k: usize| unsafe {
             chance.get_unchecked(k) * value.get_unchecked(*next.get_unchecked(k) as usize)
         };
-        for (pair, ends) in pairs.zip(offsets.windows(2)) {
-            let (mut k, end) = (ends[0] as usize, ends[1] as usize);
+        for (pair, &[start, end]) in pairs.zip(offsets.array_windows()) {
+            let (mut k, end) = (start as usize, end as usize);
             let mut sum = 0.0;
             while k + 4 <= end {
                 sum += (term(k) + term(k + 1)) + (term(k + 2) + term(k + 3));

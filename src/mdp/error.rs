@@ -93,17 +93,13 @@ pub enum MdpError {
 
 impl MdpError {
     pub(super) fn require_length(name: &'static str, found: usize, expected: usize) -> Result<(), Self> {
-        (found == expected).then_some(()).ok_or(Self::Length { name, found, expected })
+        (found == expected).ok_or(Self::Length { name, found, expected })
     }
 
     /// Refuses anything but a finite number for each of `count` states or pairs.
     pub(super) fn require_numbers(name: &'static str, numbers: &[f64], count: usize) -> Result<(), Self> {
         Self::require_length(name, numbers.len(), count)?;
-        numbers
-            .iter()
-            .all(|&number| super::draft::payoff(number).is_ok())
-            .then_some(())
-            .ok_or(Self::NotFinite(name))
+        numbers.iter().all(|&number| super::draft::payoff(number).is_ok()).ok_or(Self::NotFinite(name))
     }
 }
 

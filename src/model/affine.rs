@@ -90,7 +90,7 @@ impl Affine {
 
     pub fn check_size(shape: Shape) -> Result<(), Mistake> {
         let fits = shape.entries().max(shape.rows).max(shape.columns) <= ENTRY_LIMIT;
-        fits.then_some(()).ok_or(Mistake::TooLarge { what: "entries", limit: ENTRY_LIMIT })
+        fits.ok_or(Mistake::TooLarge { what: "entries", limit: ENTRY_LIMIT })
     }
 
     /// Refuses at once a product of this many pairs of terms that would pass the limit, even once merged.
@@ -107,7 +107,6 @@ impl Affine {
             .fold((NONE, 0), |(first, last), variable| (variable.min(first), variable.max(last)));
         let merged = shape.entries().saturating_mul(last.saturating_sub(first) as usize + 2);
         (merged <= TERM_LIMIT && pairs <= 100 * TERM_LIMIT)
-            .then_some(())
             .ok_or(Mistake::TooLarge { what: "terms", limit: TERM_LIMIT })
     }
 

@@ -98,7 +98,7 @@ pub enum Mistake {
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum ModelError {
     /// A mistake was made while building.
-    #[error("{location}: {}{mistake}", .within.as_ref().map_or(String::new(), |name| format!("in `{name}`: ")))]
+    #[error("{location}: {}{mistake}", .within.as_ref().map_or_default(|name| format!("in `{name}`: ")))]
     Mistake {
         /// What was wrong.
         mistake: Mistake,

@@ -105,6 +105,6 @@ impl Solution {
     }
 
     fn require(&self, condition: bool) -> Result<(), ModelError> {
-        condition.then_some(()).ok_or_else(|| ModelError::NotOptimal(self.status().clone()))
+        condition.ok_or_else(|| ModelError::NotOptimal(self.status().clone()))
     }
 }

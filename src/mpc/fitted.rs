@@ -46,7 +46,7 @@ fn point(angles: &[usize], state: &[f64], input: &[f64]) -> Vec<f64> {
 fn require_dimension(basis: &impl Basis, angles: &[usize], (n, m): (usize, usize)) -> Result<(), MpcError> {
     let dimension = point(angles, &vec![0.0; n], &vec![0.0; m]).len();
     let fits = basis.dimension() == dimension && angles.iter().all(|&angle| angle < n);
-    fits.then_some(()).ok_or(MpcError::Fit(format!(
+    fits.ok_or(MpcError::Fit(format!(
         "the basis needs {dimension} coordinates, and each angle must be an entry of the state"
     )))
 }

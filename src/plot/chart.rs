@@ -166,9 +166,9 @@ pub(super) fn draw(
                 run.iter().map(|point| (across.place(point.0), up.place(point.1))).collect();
             if series.stroke != Stroke::Line {
                 let corners = line
-                    .windows(2)
-                    .filter(|pair| pair[0].1 != pair[1].1)
-                    .flat_map(|pair| [(pair[1].0, pair[0].1), pair[1]]);
+                    .array_windows()
+                    .filter(|[from, to]| from.1 != to.1)
+                    .flat_map(|&[from, to]| [(to.0, from.1), to]);
                 line = [line[0]].into_iter().chain(corners).chain([line[line.len() - 1]]).collect();
             }
             let (style, dots) = (

@@ -45,7 +45,7 @@ impl Program {
             return Err(ProgramError::ObjectiveNotFinite);
         }
         self.blocks.iter().try_for_each(|block| block.validate(n))?;
-        is_semidefinite(&self.p).then_some(()).ok_or(ProgramError::NotConvex)
+        is_semidefinite(&self.p).ok_or(ProgramError::NotConvex)
     }
 }
 

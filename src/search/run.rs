@@ -93,7 +93,7 @@ impl Search {
         monitor: &Monitor,
     ) -> Result<Found, SearchError> {
         self.validate(shape)?;
-        (steps > 0).then_some(()).ok_or(SearchError { key: "episode_steps", requirement: "at least 1" })?;
+        (steps > 0).ok_or(SearchError { key: "episode_steps", requirement: "at least 1" })?;
         let (outputs, states) = shape;
         let mut episodes =
             Episodes::new(fleets, Whitener::new(self.whitening, states), outputs, self.episodes(), steps);

@@ -171,6 +171,6 @@ impl SolveError {
     fn require_memory(solver: &'static str, bytes: f64) -> Result<(), Self> {
         let is_granted = || std::hint::black_box(Vec::<u8>::new()).try_reserve_exact(bytes as usize).is_ok();
         let fits = bytes < 1e9 || bytes <= 1e9 * GIGABYTE_LIMIT && is_granted();
-        fits.then_some(()).ok_or(Self::TooLarge { solver, gigabytes: bytes / 1e9 })
+        fits.ok_or(Self::TooLarge { solver, gigabytes: bytes / 1e9 })
     }
 }

@@ -83,7 +83,7 @@ impl Settings {
     /// Refuses a tolerance that is meaningless, or that rounding alone would exceed.
     pub fn validate(&self) -> Result<(), SolveError> {
         let in_range = (FINEST..=0.1).contains(&self.tolerance);
-        in_range.then_some(()).ok_or(SolveError::Tolerance(self.tolerance))
+        in_range.ok_or(SolveError::Tolerance(self.tolerance))
     }
 }
 

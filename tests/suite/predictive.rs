@@ -275,7 +275,7 @@ fn learning_never_raises_the_cost_and_a_short_horizon_stalls() {
         );
         let task = LearningMpc::new(&mpc, &[-3.95, -0.05], &[1.0, 0.0, 0.0, 0.0, -0.75, -0.2]).unwrap();
         let costs = task.run(episodes, &Settings::default()).unwrap().episode_costs;
-        assert!(costs.windows(2).all(|pair| pair[1] <= pair[0] * (1.0 + 1e-8)), "{costs:?}");
+        assert!(costs.array_windows().all(|&[before, after]| after <= before * (1.0 + 1e-8)), "{costs:?}");
         assert_close(costs[0], 51.9325, 1e-12);
         assert_close(costs[episodes], last, 1e-6);
     }

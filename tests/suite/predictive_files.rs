@@ -59,7 +59,7 @@ fn a_learned_q_function_ends_the_horizon() {
     scratch.write("learned.json", solve(scratch.write("learn.toml", learner), &[]).stdout);
     let result =
         solve(scratch.write("mpc.toml", format!("[mpc]\n{SCALAR}terminal = \"learned.json\"")), &[]).json();
-    assert_close(result["objective"].as_f64().unwrap(), 4.0 * 1.618033988749895, 1e-6);
+    assert_close(result["objective"].as_f64().unwrap(), 4.0 * std::f64::consts::GOLDEN_RATIO, 1e-6);
 }
 
 #[test]
@@ -103,7 +103,8 @@ fn learning_finishes_under_short_horizons_and_rates() {
         let result = solve_text("task.toml", &task.replace("horizon = 3", keys)).json();
         let costs = numbers(&result["episode_costs"]);
         assert!(
-            result["status"] == "finished" && costs.windows(2).all(|pair| pair[1] <= pair[0] * (1.0 + 1e-7)),
+            result["status"] == "finished"
+                && costs.array_windows().all(|&[before, after]| after <= before * (1.0 + 1e-7)),
             "{keys}: {costs:?}"
         );
     }

@@ -132,7 +132,8 @@ fn dqn_diverges_on_bairds_example_only_with_small_steps() {
 #[test]
 fn lstd_is_td_with_the_matrix_gain() {
     let path = [0, 1, 2, 0, 2, 1, 0, 1, 2];
-    let log = log_of(path.windows(2).map(|two| (two[0], 0, [1.0, 2.0, 0.5][two[0]], Some(two[1]))));
+    let log =
+        log_of(path.array_windows().map(|&[state, next]| (state, 0, [1.0, 2.0, 0.5][state], Some(next))));
     let problem = of_states(&log, mat![[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]], 0.9);
     for (lambda, ridged, plain) in [
         (0.0, [5.913043, 0.584980], [12.342857, -0.114286]),

@@ -66,7 +66,7 @@ impl Step {
             "Step(input={}, status='{}'{})",
             self.input,
             self.status,
-            self.conflict.as_ref().map_or(String::new(), |conflict| format!(", conflict='{conflict}'"))
+            self.conflict.as_ref().map_or_default(|conflict| format!(", conflict='{conflict}'"))
         )
     }
 }

@@ -123,7 +123,7 @@ impl Sheet {
 
     fn reserve(&mut self, words: &Words<'_>, entries: usize) -> Result<(), InputError> {
         self.size += entries;
-        (self.size <= ROW_LIMIT).then_some(()).ok_or_else(|| {
+        (self.size <= ROW_LIMIT).ok_or_else(|| {
             words.error(format!("the program is larger than the limit of {ROW_LIMIT} rows and variables"))
         })
     }

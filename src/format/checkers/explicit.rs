@@ -144,7 +144,13 @@ fn read_labels(text: &Text, model: &mut Labelled) -> Result<(), InputError> {
             model.labels.extend(line.split_whitespace().map(|label| (label.to_owned(), Vec::new())));
         } else if line.contains('=') && model.labels.is_empty() {
             let parts: Vec<&str> = line.split('"').collect();
-            numbered.extend(parts.chunks_exact(2).map(|two| (two[0].trim_matches([' ', '\t', '=']), two[1])));
+            numbered.extend(
+                parts
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|&[number, label]| (number.trim_matches([' ', '\t', '=']), label)),
+            );
             model.labels.extend(numbered.values().map(|&label| (label.to_owned(), Vec::new())));
         } else {
             let state = index(words.next().unwrap_or_default(), "state", 0, model.states).map_err(refuse)?;

@@ -81,7 +81,7 @@ impl Labelled {
 
     /// Whether some state has several choices.
     pub(crate) fn has_decisions(&self) -> bool {
-        self.choices.windows(2).any(|two| two[0].state == two[1].state)
+        self.choices.array_windows().any(|[one, next]| one.state == next.state)
     }
 
     fn outcomes_of(&self, choice: usize) -> &[(u32, f64)] {

@@ -224,12 +224,12 @@ impl<'a> Sheet<'a> {
         let entry = self.columns.entry(name);
         let column = entry.index();
         entry.or_default();
-        for pair in pairs.chunks_exact(2) {
-            let (index, row) = self.row(pair[0])?;
+        for &[row_name, number] in pairs.as_chunks().0 {
+            let (index, row) = self.row(row_name)?;
             if row.last_column.replace(column) == Some(column) {
-                return Err(format!("column `{name}` has two entries in row `{}`", pair[0]));
+                return Err(format!("column `{name}` has two entries in row `{row_name}`"));
             }
-            self.entries.push((index, column, finite(pair[1])?));
+            self.entries.push((index, column, finite(number)?));
         }
         Ok(())
     }
@@ -251,10 +251,10 @@ impl<'a> Sheet<'a> {
         let (set_name, pairs) = fields.split_at(fields.len() % 2);
         self.require_one_set(set_name.first())?;
         let is_range = self.section == Section::Ranges;
-        for pair in pairs.chunks_exact(2) {
-            let (_, row) = self.row(pair[0])?;
-            if (if is_range { &mut row.range } else { &mut row.right }).replace(bound(pair[1])?).is_some() {
-                return Err(format!("row `{}` is given twice in this section", pair[0]));
+        for &[row_name, number] in pairs.as_chunks().0 {
+            let (_, row) = self.row(row_name)?;
+            if (if is_range { &mut row.range } else { &mut row.right }).replace(bound(number)?).is_some() {
+                return Err(format!("row `{row_name}` is given twice in this section"));
             }
         }
         Ok(())

@@ -81,10 +81,10 @@ impl Layout {
                 .filter_map(|(name, column)| Some((number_after(name, stems)?, column)))
                 .collect();
             found.sort_unstable();
-            let columns = match (names, found.windows(2).find(|two| two[1].0 != two[0].0 + 1)) {
+            let columns = match (names, found.array_windows().find(|[one, next]| next.0 != one.0 + 1)) {
                 (Some(names), _) => names.iter().map(named).collect::<Result<Vec<_>, _>>()?,
                 (None, Some(two)) => {
-                    let [one, other] = [two[0].1, two[1].1].map(|column| &table.header()[column]);
+                    let [one, other] = two.map(|(_, column)| &table.header()[column]);
                     return Err(table.error(format!("columns `{one}` and `{other}` are not numbered one after the other; name them under `columns`")));
                 }
                 (None, None) => found.into_iter().map(|(_, column)| column).collect(),

@@ -79,7 +79,8 @@ impl Rows {
     /// The usual time from one row to the next.
     fn period(&self) -> Option<f64> {
         let order = if self.times.is_empty() { Vec::new() } else { self.order() };
-        let steps = order.windows(2).filter_map(|two| Some(self.times.get(two[1])? - self.times[two[0]]));
+        let steps =
+            order.array_windows().filter_map(|&[row, next]| Some(self.times.get(next)? - self.times[row]));
         let mut steps: Vec<f64> = steps.filter(|step| step.is_finite()).collect();
         steps.sort_by(f64::total_cmp);
         steps.get(steps.len() / 2).copied()

@@ -46,7 +46,7 @@ pub fn read(text: &Text) -> Result<Program, InputError> {
     for (number, (size, mut entries)) in (1..).zip(sizes.into_iter().zip(entries)) {
         entries.sort_unstable_by_key(|entry| (entry.row, entry.matrix, entry.offset));
         if let Some(twins) =
-            entries.windows(2).find(|pair| (pair[0].row, pair[0].matrix) == (pair[1].row, pair[1].matrix))
+            entries.array_windows().find(|[one, next]| (one.row, one.matrix) == (next.row, next.matrix))
         {
             return Err(text.error_at(
                 twins[1].offset,

@@ -68,7 +68,8 @@ impl Line<'_> {
 /// The one that leaves a number in most cells of the last of these lines, which are past any title.
 fn separator(lines: &[&str]) -> u8 {
     let fit = |&separator: &u8| {
-        let samples = lines.iter().rev().take(SAMPLE.0).map(|line| line.get(..SAMPLE.1).unwrap_or(line));
+        let samples =
+            lines.iter().rev().take(SAMPLE.0).map(|line| &line[..line.floor_char_boundary(SAMPLE.1)]);
         let cells: Vec<String> = samples.flat_map(|line| cells(line, separator)).collect();
         let numbers = cells.iter().filter(|cell| is_numeric(cell)).count();
         let words = cells

@@ -46,8 +46,7 @@ fn unpadded(cell: &str) -> &str {
 
 fn trimmed(cell: &str) -> &str {
     let trimmed = cell.trim();
-    let unquoted = || trimmed.strip_prefix('"')?.strip_suffix('"');
-    if trimmed.len() < cell.len() { unquoted().unwrap_or(trimmed) } else { cell }
+    if trimmed.len() < cell.len() { trimmed.strip_circumfix('"', '"').unwrap_or(trimmed) } else { cell }
 }
 
 impl<'a> Table<'a> {

@@ -90,7 +90,7 @@ impl<'a> Rows<'a> {
         let (bytes, mut cell) = (self.text.as_bytes(), self.start);
         for at in (self.start..).step_by(64) {
             let block =
-                u8x64::new(bytes[at..].first_chunk().copied().unwrap_or_else(|| padded(&bytes[at..])));
+                u8x64::from_array(bytes[at..].first_chunk().copied().unwrap_or_else(|| padded(&bytes[at..])));
             let equal = |byte| block.simd_eq(u8x64::splat(byte));
             let ends = (equal(b'\n') | equal(b'\r') | equal(b'"')).to_bitmask();
             let mut separators = equal(self.separator).to_bitmask() & (ends.wrapping_sub(1) & !ends);

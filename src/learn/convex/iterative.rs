@@ -159,7 +159,7 @@ impl QLearning<'_> {
             .map_or(whole.g.nnz() * if whole.square.is_some() { 20 } else { 1 }, |_| WORK);
         let steps = (WORK / work.max(1)).clamp(STEPS.start, STEPS.end);
         let run = problem.looping(NAME, plan, steps, true).run(w, &settings.monitor, update, observe)?;
-        let w = Some(&run.theta[..]).filter(|_| run.status != Status::Diverged);
+        let w = (run.status != Status::Diverged).then_some(&run.theta[..]);
         let learned = problem.of_weights(run.status, w, method, &whole, NAME);
         Ok(Learned { iterations: run.curve.last().map_or(0, |last| last.0), curve: run.curve, ..learned })
     }

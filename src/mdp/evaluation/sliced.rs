@@ -54,8 +54,9 @@ impl Sliced {
         } else {
             (0..).zip(&mut state_at[..states]).for_each(|(state, slot)| *slot = state);
         }
-        let longest_row =
-            |state| dynamics.offsets(state).windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0);
+        let longest_row = |state| {
+            dynamics.offsets(state).array_windows().map(|[start, end]| end - start).max().unwrap_or(0)
+        };
         let longest: Vec<u32> =
             (0..states).into_par_iter().with_min_len(TASK * LANES).map(longest_row).collect();
         let width = |states: &[u32]| {

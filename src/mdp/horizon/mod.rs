@@ -77,10 +77,7 @@ impl Horizon {
     }
 
     fn require_at_most(&self, limit: usize) -> Result<(), MdpError> {
-        (1..=limit)
-            .contains(&self.stages)
-            .then_some(())
-            .ok_or(MdpError::Horizon { horizon: self.stages, limit })
+        (1..=limit).contains(&self.stages).ok_or(MdpError::Horizon { horizon: self.stages, limit })
     }
 
     fn terminal_cost(&self, mdp: &Mdp, state: usize) -> f64 {

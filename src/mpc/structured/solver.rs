@@ -57,7 +57,10 @@ impl Solver {
     pub fn new(mpc: &Mpc, tolerance: f64) -> Result<Self, MpcError> {
         let mut workspace = Workspace::new(mpc, tolerance)?;
         let space = &mut workspace;
-        let free = dispatch!(Condense(space: &'a mut Workspace) -> Option<FreeInputs>, |simd| FreeInputs::new(simd, space));
+        let free =
+            dispatch!(Condense(space: &'a mut Workspace) -> Option<FreeInputs>, |simd| FreeInputs::new(
+                simd, space
+            ));
         let layout = &workspace.stages.layout;
         let count = layout.horizon * layout.inputs;
         Ok(Self {
@@ -75,13 +78,19 @@ impl Solver {
     #[inline]
     pub fn solve(&mut self, mpc: &Mpc, state: &[f64]) -> Verdict {
         let solver = self;
-        dispatch!(Solve(solver: &'a mut Solver, mpc: &'a Mpc, state: &'a [f64]) -> Verdict, |simd| solver.step(simd, mpc, state))
+        dispatch!(Solve(solver: &'a mut Solver, mpc: &'a Mpc, state: &'a [f64]) -> Verdict, |simd| solver
+            .step(simd, mpc, state))
     }
 
     /// The cost of the last plan.
     pub fn objective(&mut self) -> f64 {
         let space = &mut self.space;
-        dispatch!(Cost(space: &'a mut Workspace) -> f64, |simd| space.course.cost(simd, &space.stages, &space.plan, &mut space.scratch))
+        dispatch!(Cost(space: &'a mut Workspace) -> f64, |simd| space.course.cost(
+            simd,
+            &space.stages,
+            &space.plan,
+            &mut space.scratch
+        ))
     }
 
     pub fn forget(&mut self) {

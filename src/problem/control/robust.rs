@@ -142,10 +142,11 @@ impl RobustProblem {
             };
             return format!("no controller can be certified even for the exact model: {remedy}");
         }
-        let more =
-            self.model.fit.as_ref().map_or(String::new(), |_| {
-                format!(", which takes about {:.1} times the data", shrink.powi(-2))
-            });
+        let more = self
+            .model
+            .fit
+            .as_ref()
+            .map_or_default(|_| format!(", which takes about {:.1} times the data", shrink.powi(-2)));
         format!(
             "to certify a controller, both radii must be below {shrink:.4} times what they are, that is {:.3e} and {:.3e}{more}",
             shrink * radii.a,

@@ -46,7 +46,7 @@ pub(super) fn load(
         "the states are names, but a quadratic needs numbers",
     )?;
     let values = table.action_values.clone().or(Some(own_values).filter(|values| !values.is_empty()));
-    let held = Actions::of(log).map_or(Vec::new(), |actions| actions.inputs().to_vec());
+    let held = Actions::of(log).map_or_default(|actions| actions.inputs().to_vec());
     require_actions(table, &source, &held, keys)?;
     let is_discrete = values.is_some()
         || log.action_names.is_some()

@@ -152,8 +152,8 @@ impl ProgramTable {
         };
         match self.record.iter().flatten().find(|name| !known().any(|known| known == *name)) {
             Some(name) => {
-                let hint = nearest(name, known())
-                    .map_or(String::new(), |known| format!("; did you mean `{known}`?"));
+                let hint =
+                    nearest(name, known()).map_or_default(|known| format!("; did you mean `{known}`?"));
                 Err(document.error(
                     &["program", "record"],
                     format!("`{name}` is no variable, output or constraint{hint}"),

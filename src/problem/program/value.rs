@@ -258,5 +258,5 @@ impl Value {
 const NOT_CONVEX: &str = "this is not convex: a norm or a square can be minimised or bounded above, but not maximised, subtracted or bounded below";
 
 fn check_work(multiplications: usize, limit: usize) -> Result<(), Mistake> {
-    (multiplications <= limit).then_some(()).ok_or(Mistake::TooLarge { what: "multiplications", limit })
+    (multiplications <= limit).ok_or(Mistake::TooLarge { what: "multiplications", limit })
 }

@@ -120,7 +120,7 @@ impl Constraints {
     fn rows(&self) -> impl Iterator<Item = (&[usize], &[f64])> {
         let (variables, values) = (self.sparse.indices(), self.sparse.data());
         let offsets = self.sparse.indptr().into_raw_storage();
-        offsets.windows(2).map(move |ends| (&variables[ends[0]..ends[1]], &values[ends[0]..ends[1]]))
+        offsets.array_windows().map(move |&[start, end]| (&variables[start..end], &values[start..end]))
     }
 
     /// Ax.
@@ -130,7 +130,8 @@ impl Constraints {
                 return fast_dot(values, &x[run]);
             }
             let mut sums = [0.0; 4];
-            let (fours, rest) = (variables.chunks_exact(4).zip(values.chunks_exact(4)), values.len() / 4 * 4);
+            let (fours, rest) =
+                (variables.as_chunks::<4>().0.iter().zip(values.as_chunks::<4>().0), values.len() / 4 * 4);
             fours.for_each(|(variables, values)| (0..4).for_each(|k| sums[k] += values[k] * x[variables[k]]));
             variables[rest..].iter().zip(&values[rest..]).for_each(|(&j, a)| sums[0] += a * x[j]);
             (sums[0] + sums[1]) + (sums[2] + sums[3])
